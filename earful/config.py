@@ -1,0 +1,85 @@
+"""Settings: `earful.toml`, overridden by `EARFUL_*` variables."""
+
+import difflib
+import os
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import msgspec
+import platformdirs
+from msgspec import Meta, Struct
+
+from earful.errors import EarfulError
+from earful.types import DEFAULT_DOMAIN, Device, SourceName
+
+FILE = Path("earful.toml")
+PREFIX = "EARFUL_"
+
+
+class SourceSettings(Struct, forbid_unknown_fields=True):
+    domain: str = DEFAULT_DOMAIN
+
+
+class Settings(Struct, forbid_unknown_fields=True):
+    home: str = msgspec.field(default_factory=lambda: platformdirs.user_data_dir("earful"))
+    database_url: str | None = None
+    # Unset, the database keeps the zone that it was last given: UTC at first.
+    time_zone: str | None = None
+    model: str | None = None
+    device: Device = "auto"
+    web_port: Annotated[int, Meta(ge=0, le=65535)] = 8470
+    sources: dict[SourceName, SourceSettings] = {}
+
+    def __post_init__(self) -> None:
+        if self.time_zone is not None:
+            _check_zone(self.time_zone)
+
+    def domain(self, source: str) -> str:
+        return self.sources[source].domain if source in self.sources else DEFAULT_DOMAIN
+
+
+def _check_zone(name: str) -> None:
+    try:
+        ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        pass
+    else:
+        # PostgreSQL reads a short name such as CET as a fixed offset, without summer time.
+        if "/" in name or name == "UTC":
+            return
+    raise ValueError(f"`time_zone` is {name!r}: use UTC or a name such as Europe/Paris")
+
+
+def _from_file(path: Path) -> dict[str, Any]:
+    try:
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise EarfulError(f"{path} is not valid TOML: {error}.") from None
+    for name in ("home", "model"):
+        if isinstance(values.get(name), str):
+            values[name] = str(path.parent / Path(values[name]).expanduser())
+    return values
+
+
+def _from_variables() -> dict[str, Any]:
+    known = {
+        PREFIX + name.upper(): name for name in Settings.__struct_fields__ if name != "sources"
+    }
+    for variable in os.environ.keys() - known:
+        # Other EARFUL_ variables may hold the user's secrets, so only a near miss is an error.
+        if variable.startswith(PREFIX) and (
+            meant := difflib.get_close_matches(variable, known, 1, cutoff=0.9)
+        ):
+            raise EarfulError(f"{variable} is not a setting. Did you mean {meant[0]}?")
+    return {name: os.environ[variable] for variable, name in known.items() if os.getenv(variable)}
+
+
+def read_settings(path: Path | None = None) -> Settings:
+    values = _from_file(path or FILE) if path or FILE.exists() else {}
+    try:
+        return msgspec.convert(values | _from_variables(), Settings, strict=False)
+    except msgspec.ValidationError as error:
+        problem = str(error).replace("Object contains unknown field", "unknown key")
+        raise EarfulError(f"Bad settings: {problem.replace('$.', '')}.") from None

@@ -1,0 +1,160 @@
+"""The records that every part of earful shares, and what makes one valid."""
+
+import hmac
+import json
+import math
+import re
+from datetime import UTC, datetime, tzinfo
+from typing import Annotated, Any, Literal, get_args
+
+import msgspec
+from msgspec import Meta, Struct
+
+from earful.errors import BadRecord
+
+Polarity = Literal["positive", "negative", "neutral"]
+POLARITIES: tuple[Polarity, ...] = get_args(Polarity)
+Device = Literal["auto", "cpu", "cuda"]
+DEFAULT_DOMAIN = "general"
+
+MAX_TEXT = 100_000
+# These three keep every key within the size of an index entry.
+MAX_ID = 512
+MAX_SOURCE = 100
+MAX_SUBJECT = 256
+
+SourceName = Annotated[str, Meta(min_length=1, max_length=MAX_SOURCE)]
+Id = Annotated[str, Meta(min_length=1, max_length=MAX_ID)]
+Short = Annotated[str, Meta(max_length=4096)]
+
+
+class Aspect(Struct, frozen=True, gc=False):
+    """A span of a text with a polarity. Offsets count code points, and `end` is exclusive."""
+
+    start: int
+    end: int
+    term: str
+    polarity: Polarity
+    confidence: float = 1.0
+
+
+class Label(Struct, frozen=True):
+    """A verdict on a whole text: all its aspects, possibly none."""
+
+    text: str
+    aspects: list[Aspect]
+
+
+class Comment(Struct, omit_defaults=True):
+    source: SourceName
+    id: Id
+    text: Annotated[str, Meta(max_length=MAX_TEXT)]
+    created_at: datetime | None = None
+    revised_at: datetime | None = None
+    url: Short | None = None
+    author: Short | None = None
+    language: Short | None = None
+    rating: float | None = None
+    subject: Annotated[str, Meta(max_length=MAX_SUBJECT)] | None = None
+    tags: dict[str, Any] | None = None
+
+
+class Deletion(Struct, omit_defaults=True):
+    """Removes the comment `id` for good, or, without an `id`, every comment by `author`."""
+
+    source: SourceName
+    deleted: Literal[True]
+    id: Id | None = None
+    author: Short | None = None
+
+
+class Reject(Struct, frozen=True):
+    """Something that could not be used, with where it came from and why."""
+
+    origin: str
+    reason: str
+    payload: str
+
+
+Record = Comment | Deletion
+
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_HASHED_AUTHOR = re.compile("hash:[0-9a-f]{32}")
+
+
+def storable(value: Any) -> Any:
+    """`value` with U+FFFD for each NUL and lone surrogate, so that offsets do not move."""
+    if isinstance(value, str):
+        return value if value.isprintable() else _UNSTORABLE.sub("\ufffd", value)
+    if isinstance(value, dict):
+        return {storable(key): storable(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [storable(item) for item in value]
+    return value
+
+
+def hash_author(author: str, key: bytes) -> str:
+    """The keyed hash that stands for an author. A name that is hashed already stays as it is."""
+    if _HASHED_AUTHOR.fullmatch(author):
+        return author
+    return "hash:" + hmac.digest(key, author.encode(errors="replace"), "sha256")[:16].hex()
+
+
+def _in_utc(moment: datetime | None, zone: tzinfo) -> datetime | None:
+    if moment is None:
+        return None
+    if not 1900 <= moment.year < 2200:
+        raise BadRecord(f"the date {moment.date()} is not between 1900 and 2200")
+    return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).astimezone(UTC)
+
+
+def parse_record(fields: object, zone: tzinfo) -> Record:
+    """The comment or deletion in a decoded JSON object. Times without a zone are in `zone`."""
+    if not isinstance(fields, dict):
+        raise BadRecord("not a JSON object")
+    try:
+        fields = {
+            name: storable(value)
+            for name, value in fields.items()
+            if name in _FIELDS and (value != "" or name == "text")
+        }
+        for name in ("id", "author", "subject"):
+            if type(fields.get(name)) is int:
+                fields[name] = str(fields[name])
+        if msgspec.convert(fields.get("deleted") or False, bool, strict=False):
+            deletion = msgspec.convert(fields | {"deleted": True}, Deletion)
+            if not deletion.id and not deletion.author:
+                raise BadRecord("a deletion needs an `id` or an `author`")
+            return deletion
+        comment = msgspec.convert(fields, Comment, strict=False)
+    except msgspec.ValidationError as error:
+        raise BadRecord(_plainly(str(error))) from None
+    except RecursionError:
+        raise BadRecord("nested too deeply") from None
+    if comment.tags and len(msgspec.json.encode(comment.tags)) > MAX_TEXT:
+        raise BadRecord(f"`tags` is longer than {MAX_TEXT:,} bytes")
+    if comment.rating is not None and not math.isfinite(comment.rating):
+        comment.rating = None
+    comment.created_at = _in_utc(comment.created_at, zone)
+    comment.revised_at = _in_utc(comment.revised_at, zone)
+    return comment
+
+
+_FIELDS = {*Comment.__struct_fields__, "deleted"}
+
+
+def _plainly(problem: str) -> str:
+    if match := re.fullmatch(r"Expected `str` of length <= (\d+) - at `\$\.(\w+)`", problem):
+        return f"`{match[2]}` is longer than {int(match[1]):,} characters"
+    if match := re.fullmatch(r"Object missing required field (.+)", problem):
+        return f"{match[1]} is missing"
+    return problem.replace("$.", "")
+
+
+def private_json(fields: object, key: bytes) -> str:
+    """What is kept of a record that was refused: earful's own fields, with the author hashed."""
+    if isinstance(fields, dict):
+        fields = {name: value for name, value in fields.items() if name in _FIELDS}
+        if author := fields.get("author"):
+            fields["author"] = hash_author(str(author), key)
+    return json.dumps(fields, default=str)
