@@ -1,0 +1,1 @@
+"""The cascade model: running it, scoring its predictions and training it."""

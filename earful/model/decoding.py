@@ -1,0 +1,68 @@
+"""From the network's best span at each token to aspects in characters."""
+
+from bisect import bisect_right
+from typing import NamedTuple
+
+import numpy as np
+
+from earful.model.tokens import ADDRESS, Array, Tokens
+from earful.types import POLARITIES, Aspect
+
+
+class Spans(NamedTuple):
+    """Candidate spans, by their tokens' positions in `Tokens`."""
+
+    text: Array
+    first: Array
+    last: Array
+    polarity: Array
+    score: Array
+
+
+def logit(chance: Array) -> Array:
+    chance = np.clip(chance.astype(np.float64), 1e-6, 1 - 1e-6)
+    odds: Array = np.log(chance / (1 - chance))
+    return odds
+
+
+def _without_overlaps(spans: Spans) -> Array:
+    """Positions in `spans`, in reading order, keeping the best of each run that overlaps."""
+    order = np.argsort(spans.first)
+    opens = np.ones(len(order), bool)
+    opens[1:] = spans.first[order][1:] > np.maximum.accumulate(spans.last[order])[:-1]
+    best_first = np.lexsort((-spans.score[order], opens.cumsum()))
+    return order[best_first[opens]]
+
+
+def _outside_addresses(text: str, aspects: list[Aspect]) -> list[Aspect]:
+    addresses = [match.span() for match in ADDRESS.finditer(text)]
+    ends = [end for _, end in addresses]
+    return [
+        aspect
+        for aspect in aspects
+        if (at := bisect_right(ends, aspect.start)) == len(ends) or addresses[at][0] >= aspect.end
+    ]
+
+
+def decode(
+    texts: list[str], tokens: Tokens, spans: Spans, calibration: tuple[float, float]
+) -> list[list[Aspect]]:
+    kept = _without_overlaps(spans)
+    slope, intercept = calibration
+    confidence = 1 / (1 + np.exp(-slope * logit(spans.score[kept]) - intercept))
+    results: list[list[Aspect]] = [[] for _ in texts]
+    for text, start, end, polarity, chance in zip(
+        spans.text[kept].tolist(),
+        tokens.starts[spans.first[kept]].tolist(),
+        tokens.ends[spans.last[kept]].tolist(),
+        spans.polarity[kept].tolist(),
+        confidence.round(3).tolist(),
+        strict=True,
+    ):
+        term = texts[text][start:end]
+        if any(map(str.isalnum, term)):  # an emoji or a full stop names nothing
+            results[text].append(Aspect(start, end, term, POLARITIES[polarity], chance))
+    return [
+        _outside_addresses(text, aspects) if aspects and ADDRESS.search(text) else aspects
+        for text, aspects in zip(texts, results, strict=True)
+    ]

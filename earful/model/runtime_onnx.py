@@ -1,0 +1,41 @@
+"""Runs a model's int8 graph on the CPU, without torch."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from earful.model.folder import GRAPH, damaged
+from earful.model.tokens import Array, Batch
+
+# ONNX Runtime reports usage to its maker unless this is set before it is imported.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+import onnxruntime
+
+
+class OnnxRuntime:
+    device = "cpu"
+    batch_tokens = 256
+
+    def __init__(self, folder: Path) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # a batch per core beats all cores on one batch
+        options.enable_mem_pattern = False  # it keeps a plan for every shape it has seen
+        options.log_severity_level = 4
+        # Without VNNI, x86 saturates on signed weights. This has those CPUs use unsigned ones.
+        options.add_session_config_entry("session.x64quantprecision", "1")
+        try:
+            self._session = onnxruntime.InferenceSession(
+                folder / GRAPH,
+                options,
+                providers=["CPUExecutionProvider"],
+                # The fused operator takes eight times as long as the two that it replaces.
+                disabled_optimizers=["SkipLayerNormFusion"],
+            )
+        except Exception as error:  # its error classes share no base
+            raise damaged(folder, error) from None
+        cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else None
+        self.streams = len(cores) if cores else os.cpu_count() or 1
+
+    def run(self, batch: Batch) -> Sequence[Array]:
+        outputs: Sequence[Array] = self._session.run(None, batch._asdict())
+        return outputs

@@ -1,0 +1,137 @@
+"""Texts as tokens, windows and padded batches. Training and inference share all three."""
+
+import re
+from collections.abc import Sequence
+from itertools import chain
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from tokenizers import Regex, Tokenizer, normalizers
+
+from earful.model.folder import TOKENIZER, ModelConfig, damaged
+
+Array = NDArray[Any]
+
+URL = r"(?i:\bhttps?://|\bwww\.)\S+"
+HANDLE = r"(?<![\w@])@\w+(?:[.@-]\w+)*"
+ADDRESS = re.compile(f"{URL}|{HANDLE}")
+# Tokens of context on each side of a cut that falls inside a sentence.
+MARGIN = 12
+
+
+def adapt_tokenizer(tokenizer: Tokenizer) -> Tokenizer:
+    """Teach an encoder's tokenizer about posts. Its normalizers keep offsets into the raw text."""
+    steps = [
+        normalizers.Replace(Regex(URL), "http://url"),
+        normalizers.Replace(Regex(HANDLE), "@user"),
+        normalizers.Replace(Regex("[\u2018\u2019]"), "'"),
+        normalizers.Replace(Regex("[\u201c\u201d]"), '"'),
+        # Otherwise a word that touches an emoji becomes one unknown token with it.
+        normalizers.Replace(
+            Regex(r"(?<=[\p{L}\p{N}])(?=\p{So})|(?<=[\p{So}\p{Sk}\ufe0f])(?=[\p{L}\p{N}])"), " "
+        ),
+        normalizers.Replace(Regex(r"\s{2,}|[^\S ]"), " "),
+    ]
+    if tokenizer.normalizer is not None:
+        steps.append(tokenizer.normalizer)
+    tokenizer.normalizer = normalizers.Sequence(steps)
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    return tokenizer
+
+
+def read_tokenizer(folder: Path) -> Tokenizer:
+    try:
+        return Tokenizer.from_file(str(folder / TOKENIZER))
+    except Exception as error:  # it raises nothing narrower
+        raise damaged(folder, error) from None
+
+
+class Batch(NamedTuple):
+    """The network's inputs, a row per window."""
+
+    ids: Array
+    mask: Array
+    domain: Array
+    can_end: Array
+
+
+class Tokens:
+    """The tokens of many texts, end to end, and the windows that cover them."""
+
+    def __init__(
+        self, texts: Sequence[str], domains: Array, tokenizer: Tokenizer, config: ModelConfig
+    ) -> None:
+        tokenizer.encode_special_tokens = True  # "[SEP]" in a comment is plain text
+        encodings = tokenizer.encode_batch(texts, add_special_tokens=False)
+        self._texts = texts
+        self._domains = domains
+        self._config = config
+        self.bounds = np.cumsum([0, *map(len, encodings)])
+        self.ids = np.fromiter(chain.from_iterable(e.ids for e in encodings), np.int64)
+        offsets = chain.from_iterable(chain.from_iterable(e.offsets for e in encodings))
+        self.starts, self.ends = np.fromiter(offsets, np.int64).reshape(-1, 2).T
+
+        words = np.fromiter(chain.from_iterable(e.word_ids for e in encodings), np.int64)
+        edges = np.ones(len(words) + 1, bool)
+        edges[1:-1] = words[1:] != words[:-1]
+        edges[self.bounds] = True
+        self.can_start, self.can_end = edges[:-1], edges[1:]
+
+        windows = [window for text in range(len(texts)) for window in self._windows(text)]
+        # A window reads `low:high`, and answers for the spans that start in `own_low:own_high`.
+        columns = np.array(windows, np.int64).reshape(-1, 5).T
+        self.text, self.low, self.high, self.own_low, self.own_high = columns
+        self.lengths = self.high - self.low + len(config.markers)
+
+    def locate(self, text: int, start: int, end: int) -> tuple[int, int] | None:
+        """The first and last token of the whole words under a span of characters."""
+        low, high = self.bounds[text : text + 2]
+        first = low + np.searchsorted(self.ends[low:high], start, "right")
+        last = low + np.searchsorted(self.starts[low:high], end) - 1
+        if first > last:
+            return None
+        while not self.can_start[first]:
+            first -= 1
+        while not self.can_end[last]:
+            last += 1
+        return int(first), int(last)
+
+    def batch(self, rows: Array) -> tuple[Batch, Array, Array]:
+        """The inputs for some windows, each cell's token, and the cells where a span may start."""
+        lengths = self.lengths[rows, None]
+        column = np.arange(lengths.max())
+        inside = (column > 0) & (column < lengths - 1)
+        token = np.where(inside, self.low[rows, None] + column - 1, 0)
+        opening, closing = self._config.markers
+        ids = np.where(inside, self.ids[token], closing)
+        ids[:, 0] = opening
+        owned = (token >= self.own_low[rows, None]) & (token < self.own_high[rows, None])
+        domain = self._domains[self.text[rows]]
+        inputs = Batch(ids, column < lengths, domain, inside & self.can_end[token])
+        return inputs, token, inside & owned & self.can_start[token]
+
+    def _windows(self, text: int) -> list[tuple[int, int, int, int, int]]:
+        size = self._config.window
+        own, stop = self.bounds[text : text + 2].tolist()
+        low, windows = own, []
+        while stop - low > size:
+            cut = self._sentence_break(text, own, low + size)
+            margin = 0 if cut else min(MARGIN, size // 4)
+            cut = cut or low + size - margin
+            windows.append((text, low, cut + margin, own, cut))
+            low, own = cut - margin, cut
+        if own < stop:
+            windows.append((text, low, stop, own, stop))
+        return windows
+
+    def _sentence_break(self, text: int, low: int, high: int) -> int | None:
+        """The last token in `low + 1 ..= high` that opens a sentence."""
+        string = self._texts[text]
+        for token in range(high, low, -1):
+            end, start = self.ends[token - 1], self.starts[token]
+            if end < start and (string[end - 1] in ".!?" or "\n" in string[end:start]):
+                return token
+        return None

@@ -1,0 +1,72 @@
+"""A recipe: the TOML file that describes one training run."""
+
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta
+
+from earful.errors import EarfulError
+from earful.types import DEFAULT_DOMAIN, Device
+
+Count = Annotated[int, Meta(ge=0)]
+Positive = Annotated[int, Meta(gt=0)]
+Rate = Annotated[float, Meta(gt=0)]
+
+
+class Split(msgspec.Struct, forbid_unknown_fields=True):
+    path: str
+    domain: str = DEFAULT_DOMAIN
+
+
+class TrainingSet(Split, forbid_unknown_fields=True):
+    # Passes in each epoch: one number for all of them, or a number for each.
+    repeat: Count | list[Count] = 1
+    limit: Positive | None = None
+    # A model folder that labels the texts. Labels in the file are then ignored.
+    teacher: str | None = None
+    credit: str = "not stated"
+    licence: str = "not stated"
+
+    def passes(self, epoch: int) -> int:
+        return self.repeat if isinstance(self.repeat, int) else self.repeat[epoch]
+
+
+class Recipe(msgspec.Struct, forbid_unknown_fields=True):
+    output: str
+    train: Annotated[list[TrainingSet], Meta(min_length=1)]
+    dev: list[Split] = []
+    test: list[Split] = []
+    exclude: list[str] = []
+    # Where the weights come from: a pretrained encoder, or else an earful model.
+    encoder: str | None = None
+    layers: list[Count] | None = None
+    start: str | None = None
+    window: Annotated[int, Meta(ge=8, le=500)] = 96
+    seed: Count = 1
+    epochs: Positive = 3
+    batch_size: Positive = 32
+    learning_rate: Rate = 5e-5
+    head_learning_rate: Rate = 5e-4
+    polarity_weight: Rate = 1.0
+    int8: bool = True
+    device: Device = "auto"
+    notes: str = ""
+
+    def __post_init__(self) -> None:
+        if self.encoder and self.start:
+            raise ValueError("give `encoder` or `start`, not both")
+        if self.layers and not self.encoder:
+            raise ValueError("`layers` needs `encoder`")
+        for data in self.train:
+            if isinstance(data.repeat, list) and len(data.repeat) != self.epochs:
+                raise ValueError(
+                    f"`repeat` of {data.path} needs {self.epochs} numbers, one per epoch"
+                )
+
+
+def read_recipe(path: Path) -> Recipe:
+    try:
+        return msgspec.toml.decode(path.read_text(encoding="utf-8-sig"), type=Recipe)
+    except msgspec.DecodeError as error:
+        raise EarfulError(f"{path}: {error}.") from None
