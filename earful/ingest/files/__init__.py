@@ -1,0 +1,1 @@
+"""Comments from files, as people really save them."""

@@ -1,0 +1,55 @@
+"""A row's id: the one it has, with every digit, or one made from its content."""
+
+import hashlib
+import re
+import sqlite3
+import unicodedata
+from typing import Any
+
+_ROUNDED = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d+")
+_WHOLE = re.compile(r"(\d+)\.0+")
+# A spreadsheet keeps 15 digits of a number.
+EXACT_BELOW = 1e15
+
+
+def cell_text(value: Any) -> str:
+    """A cell as it looked, though a spreadsheet hands 12 over as 12.0."""
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return "" if value is None else str(value)
+
+
+def given_id(value: Any) -> str:
+    text = cell_text(value).strip()
+    return match[1] if "." in text and (match := _WHOLE.fullmatch(text)) else text
+
+
+def has_lost_digits(value: Any) -> bool:
+    if isinstance(value, float):
+        return value >= EXACT_BELOW
+    return isinstance(value, str) and "+" in value and bool(_ROUNDED.fullmatch(value.strip()))
+
+
+class ContentIds:
+    """The same row gets the same id in any export, and its second occurrence another."""
+
+    def __init__(self) -> None:
+        # On disk once it outgrows a small cache, so that memory does not grow with the file.
+        self._seen = sqlite3.connect("")
+        self._seen.executescript("""
+            PRAGMA cache_size = -32000; PRAGMA journal_mode = OFF;
+            CREATE TABLE seen (hash INTEGER PRIMARY KEY, times INTEGER);
+        """)
+
+    def next_id(self, *parts: object) -> str:
+        content = unicodedata.normalize("NFC", " ".join("\x01".join(map(cell_text, parts)).split()))
+        digest = hashlib.blake2b(content.encode(errors="replace"), digest_size=12).digest()
+        (times,) = self._seen.execute(
+            "INSERT INTO seen VALUES (?, 1) "
+            "ON CONFLICT (hash) DO UPDATE SET times = times + 1 RETURNING times",
+            (int.from_bytes(digest[:8], signed=True),),
+        ).fetchone()
+        return f"{digest.hex()}-{times}"
+
+    def close(self) -> None:
+        self._seen.close()
