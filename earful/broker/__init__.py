@@ -1,0 +1,1 @@
+"""How records travel from whoever has them to a worker."""

@@ -1,0 +1,61 @@
+"""The message format: a record, or an array of records, in JSON."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from earful.errors import BadRecord
+from earful.storage.state import State
+from earful.types import Record, Reject, hash_author, parse_record, private_json
+
+# Workers serve the live lane first, so that history never holds up the present.
+Lane = Literal["live", "bulk"]
+
+MOST_RECORDS = 250
+# Closed at this size, a message stays under a broker's usual megabyte with its last record too.
+MOST_BYTES = 100_000
+
+_AUTHOR = re.compile(r'("author"\s*:\s*)"(?:[^"\\]|\\.)*"?')
+
+
+class Message(NamedTuple):
+    origin: str
+    payload: bytes
+
+
+def _private(record: Record, key: bytes) -> Record:
+    return replace(record, author=hash_author(record.author, key)) if record.author else record
+
+
+def encode(records: Iterable[Record], state: State) -> Iterator[tuple[int, bytes]]:
+    """Payloads, each with its number of records. Authors are hashed before they leave."""
+    parts: list[bytes] = []
+    size = 0
+    for record in records:
+        parts.append(msgspec.json.encode(_private(record, state.author_key)))
+        size += len(parts[-1])
+        if len(parts) == MOST_RECORDS or size >= MOST_BYTES:
+            yield len(parts), b"[" + b",".join(parts) + b"]"
+            parts, size = [], 0
+    if parts:
+        yield len(parts), b"[" + b",".join(parts) + b"]"
+
+
+def decode(message: Message, state: State) -> Iterator[Record | Reject]:
+    """Each record on its own merits: a bad one does not take its neighbours with it."""
+    try:
+        # Faster parsers refuse a lone surrogate, which a post cut short often ends in.
+        content = json.loads(message.payload)
+    except (ValueError, RecursionError) as error:
+        payload = message.payload.decode(errors="replace")
+        yield Reject(message.origin, f"not JSON: {error}", _AUTHOR.sub(r"\1null", payload))
+        return
+    for fields in content if isinstance(content, list) else [content]:
+        try:
+            yield _private(parse_record(fields, state.zone), state.author_key)
+        except BadRecord as error:
+            yield Reject(message.origin, str(error), private_json(fields, state.author_key))

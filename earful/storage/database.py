@@ -1,0 +1,127 @@
+"""Opens the database, and waits out its outages."""
+
+import logging
+import re
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import psycopg2
+from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
+from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
+
+from earful.config import Settings
+from earful.errors import EarfulError, Stopped
+from earful.storage.embedded.programs import OLDEST
+from earful.storage.embedded.server import PORT, USER, EmbeddedServer
+from earful.storage.migrate import migrate
+from earful.storage.state import use_time_zone
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+# A lost connection, a deadlock, a lack of resources, a shutdown, and a session that timed out.
+TRANSIENT = ("08", "40", "53", "57P0", "25P03")
+LONGEST_PAUSE = 10.0
+CONNECTION = {
+    "application_name": "earful",
+    "client_encoding": "utf8",
+    "connect_timeout": "10",
+    "keepalives_idle": "30",
+    "keepalives_interval": "10",
+    "keepalives_count": "3",
+}
+
+
+def first_line(error: BaseException) -> str:
+    """What the server said, without the statement, which may hold comments."""
+    return (str(getattr(error, "orig", error)).strip() or type(error).__name__).splitlines()[0]
+
+
+def _own_server(text: str) -> Engine:
+    try:
+        url = make_url(re.sub(r"^postgres(ql)?(\+\w+)?://", "postgresql+psycopg2://", text))
+    except (ArgumentError, ValueError):
+        url = None
+    if url is None or url.drivername != "postgresql+psycopg2" or "@" in (url.host or ""):
+        raise EarfulError(
+            "`database_url` must look like postgresql://user:password@host:5432/name, "
+            "with any @ in the password written as %40."
+        )
+    return _engine(url)
+
+
+def _embedded_server(server: EmbeddedServer) -> Engine:
+    query = {"host": str(server.sockets)}
+    engine = _engine(URL.create("postgresql+psycopg2", USER, None, None, PORT, "postgres", query))
+
+    @event.listens_for(engine, "do_connect")
+    def start_if_needed(*_: Any) -> None:
+        server.ensure_running()
+
+    return engine
+
+
+def _engine(url: URL) -> Engine:
+    url = url.set(query=CONNECTION | dict(url.query))
+    return create_engine(url, pool_pre_ping=True, hide_parameters=True)
+
+
+def _prepare(connection: Connection, settings: Settings) -> None:
+    version = connection.dialect.server_version_info
+    if version and int(version[0]) < OLDEST:
+        raise EarfulError(f"earful needs PostgreSQL {OLDEST} or newer, and this is {version[0]}.")
+    encoding = connection.exec_driver_sql("SHOW server_encoding").scalar_one()
+    if encoding != "UTF8":
+        raise EarfulError(f"earful needs a database in UTF8, and this one is in {encoding}.")
+    migrate(connection)
+    if settings.time_zone:
+        use_time_zone(connection, settings.time_zone)
+
+
+@contextmanager
+def open_database(settings: Settings) -> Iterator[Engine]:
+    """The database, migrated and ready: `database_url`, or else the embedded one."""
+    with ExitStack() as stack:
+        if settings.database_url:
+            engine = _own_server(settings.database_url)
+        else:
+            engine = _embedded_server(stack.enter_context(EmbeddedServer(Path(settings.home))))
+        stack.callback(engine.dispose)
+        try:
+            with engine.begin() as connection:
+                _prepare(connection, settings)
+        except DBAPIError as error:
+            raise EarfulError(f"Cannot use the database: {first_line(error)}") from None
+        yield engine
+
+
+def is_transient(error: DBAPIError) -> bool:
+    if code := getattr(error.orig, "pgcode", None):
+        return bool(code.startswith(TRANSIENT))
+    lost = isinstance(error, OperationalError) or isinstance(error.orig, psycopg2.InterfaceError)
+    return lost or error.connection_invalidated
+
+
+def patiently(work: Callable[[], T], stop: threading.Event | None = None) -> T:
+    """Repeats `work` until the database is back. It must be safe to repeat after it committed."""
+    stop = stop or threading.Event()
+    pause = 0.0
+    while True:
+        try:
+            result = work()
+        except DBAPIError as error:
+            if not is_transient(error):
+                raise
+            if not pause:
+                log.warning("Waiting for the database: %s", first_line(error))
+            pause = min(2 * pause + 0.1, LONGEST_PAUSE)
+            if stop.wait(pause):
+                raise Stopped from None
+        else:
+            if pause:
+                log.info("The database is back.")
+            return result

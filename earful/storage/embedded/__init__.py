@@ -1,0 +1,1 @@
+"""The private PostgreSQL that earful starts and stops when no `database_url` is set."""

@@ -1,0 +1,6 @@
+"""Alembic's entry point. It runs inside the transaction of `earful.storage.migrate`."""
+
+from alembic import context
+
+context.configure(connection=context.config.attributes["connection"], version_table_schema="earful")
+context.run_migrations()

@@ -1,0 +1,68 @@
+"""What every process that shares a database must agree on."""
+
+import logging
+from datetime import datetime
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+from sqlalchemy import Connection, text
+
+log = logging.getLogger(__name__)
+
+
+class State(NamedTuple):
+    zone: ZoneInfo
+    author_key: bytes
+
+
+def read_state(connection: Connection) -> State:
+    zone, key = connection.execute(text("SELECT time_zone, author_key FROM earful.state")).one()
+    return State(ZoneInfo(zone), bytes(key))
+
+
+def use_time_zone(connection: Connection, zone: str) -> None:
+    """Makes hours and days go by `zone`, recounting them if they went by another."""
+    if read_state(connection).zone.key == zone:
+        return
+    connection.execute(text("LOCK earful.aspects IN EXCLUSIVE MODE"))
+    connection.execute(
+        text("SELECT now() AT TIME ZONE :zone"), {"zone": zone}
+    )  # is it known there?
+    connection.execute(text("UPDATE earful.state SET time_zone = :zone"), {"zone": zone})
+    if connection.scalar(text("SELECT EXISTS (SELECT FROM earful.aspects)")):
+        log.info("Recounting hours and days in %s.", zone)
+    for table, period in (
+        ("hourly", "date_trunc('hour', created_at, :zone)"),
+        ("daily", "CAST(created_at AT TIME ZONE :zone AS date)"),
+    ):
+        recount = f"""
+            DELETE FROM earful.{table};
+            INSERT INTO earful.{table}
+            SELECT {period}, topic, source, coalesce(subject, ''),
+                count(*) FILTER (WHERE polarity = 'positive'),
+                count(*) FILTER (WHERE polarity = 'negative'),
+                count(*) FILTER (WHERE polarity = 'neutral')
+            FROM earful.aspects GROUP BY 1, 2, 3, 4
+        """
+        connection.execute(text(recount), {"zone": zone})
+
+
+def first_imported(connection: Connection, source: str, sha256: str) -> datetime:
+    """When this very file was first imported under `source`: now, if it never was."""
+    statement = """
+        INSERT INTO earful.imports (source, sha256) VALUES (:source, :sha256)
+        ON CONFLICT (source, sha256) DO UPDATE SET source = excluded.source RETURNING first_at
+    """
+    moment: datetime = connection.scalar(text(statement), {"source": source, "sha256": sha256})
+    return moment
+
+
+def forget_everything(connection: Connection) -> None:
+    """Empties every table but the schema's own, so that the demo starts afresh."""
+    tables = connection.scalar(
+        text("""
+            SELECT string_agg(format('earful.%I', tablename), ', ') FROM pg_tables
+            WHERE schemaname = 'earful' AND tablename NOT IN ('state', 'alembic_version')
+        """)
+    )
+    connection.execute(text(f"TRUNCATE {tables}"))

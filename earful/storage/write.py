@@ -1,0 +1,140 @@
+"""The write path. Triggers on `earful.aspects` move the aggregates in the same transaction."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import NamedTuple
+
+from sqlalchemy import Connection, Engine
+
+from earful.storage.plan import Arrivals, Plan, execute, make_plan
+from earful.storage.topics import fold
+from earful.storage.versions import Key, Version
+from earful.types import Aspect, Record
+
+# A writer that freezes inside its transaction holds up the others for no longer than this.
+FROZEN_SECONDS = 30
+
+SourceText = tuple[str, str]
+
+
+class Reading(NamedTuple):
+    """What a model made of a text. `aspects` is None where it was not scored."""
+
+    aspects: list[Aspect] | None
+    model_version: str
+
+
+Scorer = Callable[[list[SourceText]], Iterable[Reading]]
+
+
+def store(engine: Engine, records: Iterable[Record], score: Scorer) -> Plan:
+    """Scores what is new in `records` and stores the batch whole. Repeating it changes nothing."""
+    arrivals = Arrivals(records)
+    readings: dict[SourceText, Reading] = {}
+    while True:
+        # Scoring is slow, so it is done between two transactions, with no lock held. The plan
+        # is then made again, since another writer may have got in first.
+        with engine.begin() as connection:
+            _lock(connection, arrivals.sources)
+            plan = make_plan(connection, arrivals)
+            wanted = dict.fromkeys(map(_source_text, plan.new + plan.edited))
+            unread = [item for item in wanted if item not in readings]
+            if not unread:
+                _apply(connection, plan, readings)
+                return plan
+        readings.update(zip(unread, score(unread), strict=True))
+
+
+def _source_text(version: Version) -> SourceText:
+    assert version.text is not None
+    return version.source, version.text
+
+
+def _lock(connection: Connection, sources: set[str]) -> None:
+    """One writer per source: every row that a batch touches is its sources', so none deadlock."""
+    statement = f"""
+        SET LOCAL idle_in_transaction_session_timeout = '{FROZEN_SECONDS}s';
+        SELECT pg_advisory_xact_lock(hashtext('earful source'), slot) FROM (
+            SELECT DISTINCT hashtext(name) & 63 AS slot
+            FROM json_array_elements_text(:rows) AS name ORDER BY slot
+        ) AS slots
+    """
+    execute(connection, statement, sources)
+
+
+def _apply(connection: Connection, plan: Plan, readings: Mapping[SourceText, Reading]) -> None:
+    buried = [(item.source, item.key) for item in plan.tombstones if item.kind == "comment"]
+    if gone := buried + [version.key for version in plan.edited]:
+        _delete(connection, gone)
+    if plan.tombstones:
+        _insert(connection, "tombstones", plan.tombstones)
+    if updated := plan.amended + plan.touched:
+        _update_comments(connection, updated)
+    if plan.amended:
+        _move_aspects(connection, plan.amended)
+    if written := plan.new + plan.edited:
+        aspects = []
+        for version in written:
+            reading = readings[_source_text(version)]
+            version.scored = reading.aspects is not None
+            version.model_version = reading.model_version
+            aspects += [_aspect_row(version, aspect) for aspect in reading.aspects or ()]
+        _insert(connection, "comments", written)
+        _insert(connection, "aspects", aspects)
+
+
+def _aspect_row(version: Version, aspect: Aspect) -> dict[str, object]:
+    return {
+        "source": version.source,
+        "comment_id": version.id,
+        "start_char": aspect.start,
+        "end_char": aspect.end,
+        "subject": version.subject,
+        "created_at": version.created_at,
+        "topic": fold(aspect.term),
+        "term": aspect.term,
+        "polarity": aspect.polarity,
+        "confidence": aspect.confidence,
+        "corrected": False,
+        "model_version": version.model_version,
+    }
+
+
+def _rows(table: str) -> str:
+    return f"json_populate_recordset(NULL::earful.{table}, :rows)"
+
+
+def _insert(connection: Connection, table: str, rows: object) -> None:
+    execute(connection, f"INSERT INTO earful.{table} SELECT * FROM {_rows(table)}", rows)
+
+
+def _delete(connection: Connection, keys: list[Key]) -> None:
+    statement = """
+        WITH gone AS (
+            DELETE FROM earful.comments USING json_array_elements(:rows) AS key
+            WHERE source = key->>0 AND id = key->>1 RETURNING source, id
+        )
+        DELETE FROM earful.aspects USING gone WHERE (aspects.source, comment_id) = (gone.source, id)
+    """
+    execute(connection, statement, keys)
+
+
+def _update_comments(connection: Connection, versions: list[Version]) -> None:
+    kept = {"source", "id", "text", "scored", "model_version"}
+    changes = ", ".join(
+        f"{name} = new.{name}" for name in Version.__struct_fields__ if name not in kept
+    )
+    statement = f"""
+        UPDATE earful.comments SET {changes} FROM {_rows("comments")} AS new
+        WHERE (comments.source, comments.id) = (new.source, new.id)
+    """
+    execute(connection, statement, versions)
+
+
+def _move_aspects(connection: Connection, versions: list[Version]) -> None:
+    statement = f"""
+        UPDATE earful.aspects SET subject = new.subject, created_at = new.created_at
+        FROM {_rows("comments")} AS new
+        WHERE (aspects.source, comment_id) = (new.source, new.id)
+        AND (aspects.subject, aspects.created_at) IS DISTINCT FROM (new.subject, new.created_at)
+    """
+    execute(connection, statement, versions)

@@ -1,0 +1,1 @@
+"""The loops that join connectors, broker, model and storage."""

@@ -1,0 +1,66 @@
+"""Takes a file through the pipeline, and tallies what became of its rows."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import partial
+
+from sqlalchemy import Engine
+
+from earful.broker.inbox import Inbox
+from earful.ingest.chunks import in_chunks
+from earful.model.language import may_be_english
+from earful.storage.database import patiently
+from earful.storage.plan import Arrivals, Plan, make_plan
+from earful.storage.rejects import set_aside
+from earful.types import Deletion, Record, Reject
+from earful.workers.score import Worker, drain_inbox
+
+REJECTS_SHOWN = 10
+
+
+@dataclass
+class Tally:
+    read: int = 0
+    new: int = 0
+    changed: int = 0
+    deletions: int = 0
+    not_scored: int = 0
+    rejected: int = 0
+    first_rejects: list[Reject] = field(default_factory=list)
+
+    @property
+    def known(self) -> int:
+        return self.read - self.new - self.changed - self.deletions - self.rejected
+
+
+def import_records(
+    engine: Engine,
+    worker: Worker,
+    items: Iterable[Record | Reject],
+    progress: Callable[[int], object],
+) -> Tally:
+    """Returns when every record is stored. A chunk at a time, so the inbox stays short."""
+    inbox, tally = Inbox(engine), Tally()
+    for chunk in in_chunks(items):
+        records = [item for item in chunk if not isinstance(item, Reject)]
+        rejects = [item for item in chunk if isinstance(item, Reject)]
+
+        plan = patiently(partial(_preview, engine, records, rejects))
+        drain_inbox(inbox, worker, patiently(partial(inbox.publish, records, "bulk")))
+
+        tally.read += len(chunk)
+        tally.new += len(plan.new)
+        tally.changed += len(plan.edited) + len(plan.amended)
+        tally.deletions += sum(isinstance(record, Deletion) for record in records)
+        tally.not_scored += sum(not may_be_english(v.text or "") for v in plan.new + plan.edited)
+        tally.rejected += len(rejects)
+        tally.first_rejects = (tally.first_rejects + rejects)[:REJECTS_SHOWN]
+        progress(len(chunk))
+    return tally
+
+
+def _preview(engine: Engine, records: list[Record], rejects: list[Reject]) -> Plan:
+    """What the records will change. Asked beforehand, since any worker may store them."""
+    with engine.begin() as connection:
+        set_aside(connection, rejects)
+        return make_plan(connection, Arrivals(records))
