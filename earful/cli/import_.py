@@ -1,0 +1,67 @@
+import shlex
+from contextlib import ExitStack
+
+import click
+from tqdm import tqdm
+
+from earful.cli.options import file_options, with_settings
+from earful.cli.terminal import harmless, note
+from earful.config import Settings
+from earful.errors import EarfulError
+from earful.ingest.files.options import FileOptions
+from earful.ingest.files.reader import Stamp, open_comments
+from earful.storage.database import open_database
+from earful.storage.state import first_imported, read_state
+from earful.types import MAX_SOURCE, storable
+from earful.workers.importing import Tally, import_records
+from earful.workers.score import Worker
+
+
+@click.command("import")
+@click.argument("files", nargs=-1, required=True)
+@click.option(
+    "--source", required=True, help="A name for this feed. Use it again for later exports."
+)
+@file_options
+@with_settings
+def command(files: tuple[str, ...], source: str, options: FileOptions, settings: Settings) -> None:
+    """Score and store the comments in FILES. `-` is standard input."""
+    source = storable(source.strip())
+    if not 0 < len(source) <= MAX_SOURCE:
+        raise EarfulError(f"A source's name has 1 to {MAX_SOURCE} characters.")
+    with ExitStack() as stack:
+        opened = [stack.enter_context(open_comments(name, options)) for name in files]
+        engine = stack.enter_context(open_database(settings))
+        worker = Worker(engine, settings)
+        usable = False
+        for file in opened:
+            note(file.describe())
+            with engine.begin() as connection:
+                stamp = Stamp(
+                    source,
+                    *read_state(connection),
+                    first_imported(connection, source, file.sha256()),
+                )
+            with tqdm(
+                total=file.row_count, unit=" rows", delay=2, disable=None, leave=False
+            ) as bar:
+                tally = import_records(engine, worker, file.records(stamp), bar.update)
+            _summarise(file.name, tally)
+            usable |= tally.read > tally.rejected or not tally.read
+    if not usable:
+        raise EarfulError("Every row was rejected.")
+    note(f"Next: earful report --source {shlex.quote(source)}")
+
+
+def _summarise(name: str, tally: Tally) -> None:
+    deletions = f"{tally.deletions:,} deletions, " if tally.deletions else ""
+    lines = [
+        f"{name}: {tally.read:,} read: {tally.new:,} new, {tally.changed:,} changed, {deletions}"
+        f"{tally.known:,} already known, {tally.rejected:,} rejected."
+    ]
+    if tally.not_scored:
+        lines.append(f"  {tally.not_scored:,} stored but not scored: not English.")
+    lines += [f"  Rejected {reject.origin}: {reject.reason}." for reject in tally.first_rejects]
+    if more := tally.rejected - len(tally.first_rejects):
+        lines.append(f"  And {more:,} more: see `earful rejects`.")
+    click.echo("\n".join(map(harmless, lines)))

@@ -1,0 +1,38 @@
+import click
+import tzlocal
+
+from earful.config import FILE
+from earful.errors import EarfulError
+
+TEMPLATE = """\
+# Settings for earful. A variable such as EARFUL_TIME_ZONE overrides the key of that name.
+
+# Days, and times that state no zone, go by this.
+time_zone = "{zone}"
+
+# Where the embedded database lives.
+# home = "earful-data"
+
+# Your own PostgreSQL, instead of the embedded one. Put a password in EARFUL_DATABASE_URL.
+# database_url = "postgresql://earful@localhost/earful"
+
+# A model folder, instead of the bundled model, and where it runs: auto, cpu or cuda.
+# model = "models/mine"
+# device = "auto"
+
+# web_port = 8470
+
+# A source is read in the general domain unless it names another.
+# [sources.my-restaurant]
+# domain = "rest14"
+"""
+
+
+@click.command("init")
+def command() -> None:
+    """Write a commented earful.toml in this folder."""
+    if FILE.exists():
+        raise EarfulError(f"{FILE} exists already.")
+    zone = tzlocal.get_localzone_name() or ""
+    FILE.write_text(TEMPLATE.format(zone=zone if "/" in zone else "UTC"), encoding="utf-8")
+    click.echo(f"Wrote {FILE}.")

@@ -1,0 +1,20 @@
+import click
+
+from earful.cli.options import format_option, with_settings
+from earful.cli.tables import write_rows
+from earful.config import Settings
+from earful.storage.database import open_database
+from earful.storage.readonly import run_query
+
+
+@click.command("sql")
+@click.argument("query")
+@format_option("table", "json", "csv")
+@with_settings
+def command(query: str, form: str, settings: Settings) -> None:
+    """Run a read-only query.
+
+    The views are reporting.comments, reporting.aspects, reporting.hourly and reporting.daily.
+    """
+    with open_database(settings) as engine, run_query(engine, query) as (columns, rows):
+        write_rows(columns, rows, form)
