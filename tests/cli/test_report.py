@@ -1,0 +1,88 @@
+import csv
+import io
+from datetime import UTC, datetime
+
+import openpyxl
+import pytest
+
+from earful.storage.write import Reading, store
+from earful.types import Aspect, Comment
+from tests.support.database import put, rows
+
+
+@pytest.fixture(autouse=True)
+def comments(engine):
+    put(
+        engine,
+        Comment("shop", "1", "+screen -battery", datetime(2026, 3, 1, 9, tzinfo=UTC), subject="A"),
+        Comment("shop", "2", "-Batteries", datetime(2026, 3, 2, 23, tzinfo=UTC), subject="B"),
+        Comment("app", "1", "+battery ~sync", datetime(2026, 3, 3, 9, tzinfo=UTC)),
+    )
+
+
+@pytest.mark.parametrize(
+    ("filters", "mentions"),
+    [
+        ([], {"battery": 3, "screen": 1, "sync": 1}),
+        (["--source", "app"], {"battery": 1, "sync": 1}),
+        (["--subject", "B"], {"battery": 1}),
+        (["--topic", "Batteries"], {"battery": 3}),
+        (["--since", "2026-03-02", "--until", "2026-03-02"], {"battery": 1}),
+        (
+            ["--since", "2026-03-01T09:00", "--until", "2026-03-02T23:00"],
+            {"battery": 1, "screen": 1},
+        ),
+        (["--source", "' OR true --"], {}),
+    ],
+)
+def test_filters(earful, filters, mentions):
+    assert {row["topic"]: row["mentions"] for row in earful.json("report", *filters)} == mentions
+
+
+def test_days_go_by_the_configured_zone(earful):
+    earful.variables["EARFUL_TIME_ZONE"] = "Asia/Kolkata"
+    assert earful.json("report", "--since", "2026-03-02", "--until", "2026-03-02") == []
+
+
+def test_users_text_stays_text_in_every_format(earful, engine):
+    term = "=cmd|\x1b[2j"
+    reading = Reading([Aspect(0, len(term), term, "negative")], "test")
+    store(engine, [Comment("odd", "1", term)], lambda _: [reading])
+    report = ("report", "--source", "odd", "--format")
+    assert "\x1b" not in earful(*report, "table")
+    _, row = csv.reader(io.StringIO(earful(*report, "csv")))
+    assert (row[0], row[-1]) == ("'" + term, "-1.0")
+    cell = openpyxl.load_workbook(io.BytesIO(earful(*report, "xlsx", encoding=None))).active["A2"]
+    assert cell.data_type == "s"
+    assert cell.value.startswith("=cmd")
+
+
+def test_sql_gives_json_of_any_type(earful):
+    query = """SELECT topic, sum(mentions) AS n, round(avg(net)::numeric, 1) AS net,
+        min(day) AS day, '100% :x' AS odd
+        FROM reporting.daily WHERE topic LIKE 'bat%' GROUP BY 1;"""
+    assert earful.json("sql", query) == [
+        {"topic": "battery", "n": 3, "net": -0.3, "day": "2026-03-01", "odd": "100% :x"}
+    ]
+    assert len(earful.json("sql", "SELECT generate_series(1, 12000)")) == 12000
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "DELETE FROM earful.comments",
+        "COMMIT; DELETE FROM earful.comments",
+        "SELECT 1; COMMIT; DELETE FROM earful.comments",
+        "WITH gone AS (DELETE FROM earful.comments RETURNING 1) SELECT * FROM gone",
+        "DELETE FROM earful.comments RETURNING id",
+    ],
+)
+def test_sql_changes_nothing(earful, engine, query):
+    assert "read-only" in earful.error("sql", query)
+    assert rows(engine, "SELECT count(*) FROM earful.comments") == [(3,)]
+
+
+def test_status(earful):
+    status = earful.json("status")
+    assert {s["source"]: s["comments"] for s in status["sources"]} == {"app": 1, "shop": 2}
+    assert "2026-03-03 09:00" in earful("status")

@@ -1,0 +1,103 @@
+import itertools
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+from playwright.sync_api import sync_playwright
+
+import earful as package
+from earful.config import Settings
+from earful.storage.database import open_database
+from tests.support.cli import Earful
+from tests.support.machine import program
+
+# A developer's own settings must not lead a test to a real database.
+for variable in [name for name in os.environ if name.startswith("EARFUL_")]:
+    del os.environ[variable]
+
+os.environ.setdefault("GOMP_SPINCOUNT", "3000")  # as the command does
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=60,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+_numbers = itertools.count()
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """One real PostgreSQL for all tests."""
+    with open_database(Settings(home=str(tmp_path_factory.mktemp("server")))) as engine:
+        yield engine.execution_options(isolation_level="AUTOCOMMIT")
+
+
+@pytest.fixture
+def new_database(server):
+    """Makes an empty database, and returns its URL."""
+    names = []
+
+    def create():
+        names.append(f"test_{next(_numbers)}")
+        with server.connect() as connection:
+            connection.exec_driver_sql(f"CREATE DATABASE {names[-1]}")
+        return f"postgresql://earful@/{names[-1]}?host={server.url.query['host']}"
+
+    yield create
+    with server.connect() as connection:
+        for name in names:
+            connection.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture
+def database_url(new_database):
+    return new_database()
+
+
+@pytest.fixture
+def engine(database_url):
+    with open_database(Settings(database_url=database_url)) as engine:
+        yield engine
+
+
+@pytest.fixture
+def earful(tmp_path, database_url):
+    """The command line, on the database of `engine`."""
+    runner = Earful(tmp_path, EARFUL_DATABASE_URL=database_url)
+    yield runner
+    runner.close()
+
+
+@pytest.fixture
+def embedded(tmp_path):
+    """The command line with no settings, so with a server of its own."""
+    runner = Earful(tmp_path)
+    yield runner
+    runner.close()
+
+
+@pytest.fixture(scope="session")
+def analyzer():
+    return package.load(device="cpu")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = program("chromium", "google-chrome")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def page(browser):
+    """Fails the test on any script error."""
+    page, errors = browser.new_page(), []
+    page.on("pageerror", lambda error: errors.append(error))
+    yield page
+    page.close()
+    assert errors == []

@@ -1,0 +1,53 @@
+"""Storing without a model, and checking what was stored."""
+
+import re
+
+from sqlalchemy import text
+
+from earful.storage.write import Reading, store
+from earful.types import Aspect
+
+MARKS = {"+": "positive", "-": "negative", "~": "neutral"}
+
+
+def read_marks(items):
+    """Stands in for the model: "+screen -battery" is one aspect of each polarity."""
+    for _, comment in items:
+        marked = re.finditer(r"(?<!\S)([-+~])(\w+)", comment)
+        yield Reading([Aspect(*m.span(2), m[2], MARKS[m[1]], 0.9) for m in marked], "marks")
+
+
+def put(engine, *records):
+    return store(engine, records, read_marks)
+
+
+def rows(engine, statement, **parameters):
+    with engine.connect() as connection:
+        return [tuple(row) for row in connection.execute(text(statement), parameters)]
+
+
+def snapshot(engine):
+    views = ("comments", "aspects", "hourly", "daily")
+    return {
+        view: sorted(rows(engine, f"SELECT * FROM reporting.{view}"), key=repr) for view in views
+    }
+
+
+def assert_totals_equal_recount(engine):
+    zone = "(SELECT time_zone FROM earful.state)"
+    for view, period, bucket in (
+        ("hourly", "hour", f"date_trunc('hour', c.created_at, {zone})"),
+        ("daily", "day", f"(c.created_at AT TIME ZONE {zone})::date"),
+    ):
+        totals = f"SELECT source, subject, topic, {period}, positive, negative, neutral"
+        recount = f"""
+            SELECT a.source, c.subject, topic, {bucket},
+                count(*) FILTER (WHERE polarity = 'positive'),
+                count(*) FILTER (WHERE polarity = 'negative'),
+                count(*) FILTER (WHERE polarity = 'neutral')
+            FROM reporting.aspects a
+            LEFT JOIN reporting.comments c ON (c.source, c.id) = (a.source, comment_id)
+            GROUP BY 1, 2, 3, 4
+        """
+        stored = rows(engine, f"{totals} FROM reporting.{view}")
+        assert sorted(stored, key=repr) == sorted(rows(engine, recount), key=repr)

@@ -1,0 +1,38 @@
+"""What the machine that runs the tests may lack."""
+
+import os
+import shutil
+import socket
+import time
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+DATA = Path(os.getenv("TEST_DATA", ROOT.parent / "shared" / "data"))
+
+
+def public_data(name):
+    if not (DATA / name).exists():
+        pytest.skip(f"the public data file {name} is not in TEST_DATA")
+    return DATA / name
+
+
+def program(*names):
+    """The first of `names` on PATH. Without one the test skips, or in CI fails."""
+    if found := next(filter(None, map(shutil.which, names)), None):
+        return found
+    return (pytest.fail if os.getenv("CI") else pytest.skip)(f"{names[0]} is not installed")
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def wait_for(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.05)
+    return result
