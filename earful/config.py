@@ -20,6 +20,15 @@ PREFIX = "EARFUL_"
 
 class SourceSettings(Struct, forbid_unknown_fields=True):
     domain: str = DEFAULT_DOMAIN
+    connector: str | None = None
+    # Every other key of the source's table. Its connector checks them.
+    options: dict[str, Any] = {}
+
+
+class AlertSettings(Struct, forbid_unknown_fields=True):
+    enabled: bool = True
+    # Apprise URLs.
+    notify: list[str] = []
 
 
 class Settings(Struct, forbid_unknown_fields=True):
@@ -30,6 +39,12 @@ class Settings(Struct, forbid_unknown_fields=True):
     model: str | None = None
     device: Device = "auto"
     web_port: Annotated[int, Meta(ge=0, le=65535)] = 8470
+    web_host: str = "127.0.0.1"
+    web_password: str | None = None
+    # The dashboard's address as others reach it, behind a proxy or under a name.
+    web_url: str | None = None
+    api_token: str | None = None
+    alerts: AlertSettings = msgspec.field(default_factory=AlertSettings)
     sources: dict[SourceName, SourceSettings] = {}
 
     def __post_init__(self) -> None:
@@ -60,13 +75,17 @@ def _from_file(path: Path) -> dict[str, Any]:
     for name in ("home", "model"):
         if isinstance(values.get(name), str):
             values[name] = str(path.parent / Path(values[name]).expanduser())
+    sources = values.get("sources")
+    for source in sources.values() if isinstance(sources, dict) else ():
+        if isinstance(source, dict) and "connector" in source:
+            own = [key for key in source if key not in ("domain", "connector")]
+            source["options"] = {key: source.pop(key) for key in own}
     return values
 
 
 def _from_variables() -> dict[str, Any]:
-    known = {
-        PREFIX + name.upper(): name for name in Settings.__struct_fields__ if name != "sources"
-    }
+    names = set(Settings.__struct_fields__) - {"alerts", "sources"}
+    known = {PREFIX + name.upper(): name for name in names}
     for variable in os.environ.keys() - known:
         # Other EARFUL_ variables may hold the user's secrets, so only a near miss is an error.
         if variable.startswith(PREFIX) and (
@@ -78,6 +97,10 @@ def _from_variables() -> dict[str, Any]:
 
 def read_settings(path: Path | None = None) -> Settings:
     values = _from_file(path or FILE) if path or FILE.exists() else {}
+    if (notify := os.getenv(f"{PREFIX}ALERTS_NOTIFY")) and isinstance(
+        alerts := values.setdefault("alerts", {}), dict
+    ):
+        alerts["notify"] = notify.split()
     try:
         return msgspec.convert(values | _from_variables(), Settings, strict=False)
     except msgspec.ValidationError as error:

@@ -25,7 +25,7 @@ def command(port: int | None, no_browser: bool, settings: Settings) -> None:
     """Replay an invented sample as live feeds, and serve the dashboard."""
     own = demo_settings(settings)
     with (
-        Dashboard(settings.web_port if port is None else port, or_any=port is None) as dashboard,
+        Dashboard(settings, port, or_any=port is None) as dashboard,
         open_database(own) as engine,
     ):
         with engine.begin() as connection:
@@ -39,5 +39,5 @@ def command(port: int | None, no_browser: bool, settings: Settings) -> None:
         run_roles(
             partial(replay_sample, inbox),
             partial(serve_inbox, inbox, worker),
-            partial(dashboard.serve, create_app(engine, NOTICE)),
+            partial(dashboard.serve, create_app(engine, own, inbox, NOTICE)),
         )

@@ -13,17 +13,9 @@ from earful.errors import EarfulError
 
 # In the order that help lists them.
 COMMANDS = (
-    "demo",
-    "analyze",
-    "import",
-    "report",
-    "sql",
-    "status",
-    "init",
-    "run",
-    "train",
-    "evaluate",
-)
+    "demo analyze import report changes topics export sql status rejects erase "
+    "init watch sources run collect worker scheduler web database train evaluate"
+).split()
 
 
 class _Commands(click.Group):
@@ -31,9 +23,9 @@ class _Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
         module = "import_" if cmd_name == "import" else cmd_name
+        if cmd_name not in COMMANDS or not Path(__file__).with_name(f"{module}.py").exists():
+            return None
         command: click.Command = importlib.import_module(f"earful.cli.{module}").command
         return command
 

@@ -3,12 +3,15 @@ from functools import partial
 import click
 
 from earful.broker.inbox import Inbox
+from earful.broker.publisher import open_publisher
 from earful.cli.options import port_option, with_settings
 from earful.cli.terminal import note
 from earful.config import Settings
 from earful.storage.database import open_database
 from earful.web.app import create_app
 from earful.web.server import Dashboard
+from earful.workers.alerting import alert_roles
+from earful.workers.collect import collect_roles
 from earful.workers.roles import run_roles
 from earful.workers.score import Worker, serve_inbox
 
@@ -17,15 +20,24 @@ from earful.workers.score import Worker, serve_inbox
 @port_option
 @with_settings
 def command(port: int | None, settings: Settings) -> None:
-    """Run the worker and the dashboard on this machine, until stopped."""
+    """Run every role on this machine, until stopped."""
+    run_everything(settings, port)
+
+
+def run_everything(settings: Settings, port: int | None, open_browser: bool = False) -> None:
     with (
-        Dashboard(settings.web_port if port is None else port) as dashboard,
+        Dashboard(settings, port) as dashboard,
         open_database(settings) as engine,
+        open_publisher(engine, settings) as publisher,
     ):
         worker = Worker(engine, settings)
+        roles = [
+            *collect_roles(engine, settings, publisher),
+            *alert_roles(engine, settings),
+            partial(dashboard.serve, create_app(engine, settings, publisher)),
+        ]
         note(f"Scoring with model {worker.analyzer.version} on {worker.analyzer.device}.")
         click.echo(f"Dashboard: {dashboard.url}")
-        run_roles(
-            partial(serve_inbox, Inbox(engine), worker),
-            partial(dashboard.serve, create_app(engine)),
-        )
+        if open_browser:
+            dashboard.open_in_browser()
+        run_roles(partial(serve_inbox, Inbox(engine), worker), *roles)

@@ -11,10 +11,13 @@ from fastapi.staticfiles import StaticFiles
 from sqlalchemy import Engine
 from sqlalchemy.exc import OperationalError
 
+from earful.broker.publisher import Publisher
+from earful.config import Settings
 from earful.errors import EarfulError
 from earful.storage.filters import Filter, parse_period
 from earful.storage.questions import daily_counts, latest_comments, source_names, topic_counts
 from earful.storage.state import read_state
+from earful.web.intake import intake_router
 
 TOPICS = 12
 COMMENTS = 12
@@ -25,7 +28,9 @@ HEADERS = {
 }
 
 
-def create_app(engine: Engine, notice: str | None = None) -> FastAPI:
+def create_app(
+    engine: Engine, settings: Settings, publisher: Publisher, notice: str | None = None
+) -> FastAPI:
     app = FastAPI(title="earful", docs_url=None, redoc_url=None)  # those pages load from a CDN
     # Otherwise any site could read the comments, by pointing a name of its own at this machine.
     app.add_middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost"])
@@ -69,5 +74,6 @@ def create_app(engine: Engine, notice: str | None = None) -> FastAPI:
             }
         return Response(msgspec.json.encode(answer), media_type="application/json")
 
+    app.include_router(intake_router(engine, settings, publisher))
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
     return app

@@ -11,6 +11,7 @@ from contextlib import ExitStack
 import uvicorn
 from fastapi import FastAPI
 
+from earful.config import Settings
 from earful.errors import EarfulError
 
 HOST = "127.0.0.1"
@@ -31,8 +32,9 @@ def _listen(port: int, or_any: bool) -> socket.socket:
 class Dashboard(ExitStack):
     """Takes its port at once, so that a clash shows before anything else has started."""
 
-    def __init__(self, port: int, or_any: bool = False) -> None:
+    def __init__(self, settings: Settings, port: int | None, or_any: bool = False) -> None:
         super().__init__()
+        port = settings.web_port if port is None else port
         self._socket = self.enter_context(_listen(port, or_any))
         self.url = f"http://{HOST}:{self._socket.getsockname()[1]}"
 

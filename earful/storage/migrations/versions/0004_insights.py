@@ -1,0 +1,8 @@
+"""Topic merges, further aggregates and alerts."""
+
+revision = "0004"
+down_revision = "0003"
+
+
+def upgrade() -> None:
+    pass
