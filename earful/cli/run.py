@@ -12,7 +12,7 @@ from earful.web.app import create_app
 from earful.web.server import Dashboard
 from earful.workers.alerting import alert_roles
 from earful.workers.collect import collect_roles
-from earful.workers.roles import run_roles
+from earful.workers.roles import Role, run_roles
 from earful.workers.score import Worker, serve_inbox
 
 
@@ -31,7 +31,7 @@ def run_everything(settings: Settings, port: int | None, open_browser: bool = Fa
         open_publisher(engine, settings) as publisher,
     ):
         worker = Worker(engine, settings)
-        roles = [
+        roles: list[Role] = [
             *collect_roles(engine, settings, publisher),
             *alert_roles(engine, settings),
             partial(dashboard.serve, create_app(engine, settings, publisher)),
