@@ -2,9 +2,10 @@
 
 import difflib
 import os
+import re
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import msgspec
@@ -16,6 +17,9 @@ from earful.types import DEFAULT_DOMAIN, Device, SourceName
 
 FILE = Path("earful.toml")
 PREFIX = "EARFUL_"
+
+Port = Annotated[int, Meta(ge=0, le=65535)]
+Positive = Annotated[int, Meta(gt=0)]
 
 
 class SourceSettings(Struct, forbid_unknown_fields=True):
@@ -34,11 +38,28 @@ class AlertSettings(Struct, forbid_unknown_fields=True):
 class Settings(Struct, forbid_unknown_fields=True):
     home: str = msgspec.field(default_factory=lambda: platformdirs.user_data_dir("earful"))
     database_url: str | None = None
+    # host:port, several with commas between.
+    kafka_servers: str | list[str] | None = None
+    kafka_username: str | None = None
+    kafka_password: str | None = None
+    kafka_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "PLAIN"
+    kafka_tls: bool | None = None
+    kafka_ca_file: str | None = None
+    kafka_cert_file: str | None = None
+    kafka_prefix: Annotated[str, Meta(pattern=r"^[A-Za-z0-9._-]+$")] = "earful"
+    kafka_partitions: Positive = 12
+    kafka_session_seconds: Annotated[int, Meta(ge=6)] = 15
+    stall_seconds: Positive = 300
+    metrics_host: str = "127.0.0.1"
+    metrics_port: Port | None = None
+    metrics_password: str | None = None
+    log_format: Literal["text", "json"] = "text"
+    keep_text_days: Annotated[int, Meta(gt=0, le=100_000)] | None = None
     # Unset, the database keeps the zone that it was last given: UTC at first.
     time_zone: str | None = None
     model: str | None = None
     device: Device = "auto"
-    web_port: Annotated[int, Meta(ge=0, le=65535)] = 8470
+    web_port: Port = 8470
     web_host: str = "127.0.0.1"
     web_password: str | None = None
     # The dashboard's address as others reach it, behind a proxy or under a name.
@@ -50,6 +71,17 @@ class Settings(Struct, forbid_unknown_fields=True):
     def __post_init__(self) -> None:
         if self.time_zone is not None:
             _check_zone(self.time_zone)
+        if bool(self.kafka_username) != bool(self.kafka_password):
+            raise ValueError("`kafka_username` and `kafka_password` go together")
+        if not all(
+            re.fullmatch(r"([\w.-]+|\[[\w:]+\]):\d{1,5}", at) for at in self.kafka_addresses
+        ):
+            raise ValueError("`kafka_servers` must look like host:9092,other:9092")
+
+    @property
+    def kafka_addresses(self) -> list[str]:
+        servers = self.kafka_servers or []
+        return servers.replace(",", " ").split() if isinstance(servers, str) else servers
 
     def domain(self, source: str) -> str:
         return self.sources[source].domain if source in self.sources else DEFAULT_DOMAIN
@@ -72,7 +104,7 @@ def _from_file(path: Path) -> dict[str, Any]:
         values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise EarfulError(f"{path} is not valid TOML: {error}.") from None
-    for name in ("home", "model"):
+    for name in ("home", "model", "kafka_ca_file", "kafka_cert_file"):
         if isinstance(values.get(name), str):
             values[name] = str(path.parent / Path(values[name]).expanduser())
     sources = values.get("sources")

@@ -11,3 +11,7 @@ class BadRecord(EarfulError):
 
 class Stopped(Exception):
     """Asked to stop while waiting. The work in hand was not acknowledged, so it will come again."""
+
+
+class Outage(EarfulError):
+    """The broker does not answer. Try the same again later."""

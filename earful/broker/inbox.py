@@ -12,7 +12,7 @@ from earful.types import Record
 BATCH: dict[Lane, int] = {"live": 50, "bulk": 2}
 
 TAKE = text("""
-    SELECT id, payload FROM earful.inbox WHERE lane = :lane
+    SELECT id, payload, published_at FROM earful.inbox WHERE lane = :lane
     ORDER BY id LIMIT :most FOR UPDATE SKIP LOCKED
 """)
 
@@ -23,16 +23,13 @@ class Inbox:
 
     def publish(self, records: Iterable[Record], lane: Lane) -> int:
         """Returns once all are durable, with a receipt for `holds`."""
-        insert = text("""
-            INSERT INTO earful.inbox (lane, records, payload) VALUES (:lane, :records, :payload)
-            RETURNING id
-        """)
+        insert = text(
+            "INSERT INTO earful.inbox (lane, payload) VALUES (:lane, :payload) RETURNING id"
+        )
         receipt = 0
         with self._engine.begin() as connection:
-            for count, payload in encode(records, read_state(connection)):
-                receipt = connection.scalar(
-                    insert, {"lane": lane, "records": count, "payload": payload}
-                )
+            for payload in encode(records, read_state(connection)):
+                receipt = connection.scalar(insert, {"lane": lane, "payload": payload})
         return receipt
 
     def deliver(self, handle: Callable[[list[Message]], object]) -> bool:
@@ -40,7 +37,12 @@ class Inbox:
         with self._engine.begin() as connection:
             for lane, most in BATCH.items():
                 if rows := connection.execute(TAKE, {"lane": lane, "most": most}).all():
-                    handle([Message("inbox", bytes(row.payload)) for row in rows])
+                    handle(
+                        [
+                            Message("inbox", bytes(row.payload), row.published_at.timestamp())
+                            for row in rows
+                        ]
+                    )
                     done = {"ids": [row.id for row in rows]}
                     connection.execute(text("DELETE FROM earful.inbox WHERE id = ANY(:ids)"), done)
                     return True
@@ -54,6 +56,4 @@ class Inbox:
 
     def backlog(self) -> int:
         with self._engine.connect() as connection:
-            return int(
-                connection.scalar(text("SELECT coalesce(sum(records), 0) FROM earful.inbox"))
-            )
+            return int(connection.scalar(text("SELECT count(*) FROM earful.inbox")))

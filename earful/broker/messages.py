@@ -3,17 +3,19 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 import msgspec
 from msgspec.structs import replace
 
+from earful.broker.metrics import PUBLISHED
 from earful.errors import BadRecord
 from earful.storage.state import State
 from earful.types import Record, Reject, hash_author, parse_record, private_json
 
 # Workers serve the live lane first, so that history never holds up the present.
 Lane = Literal["live", "bulk"]
+LANES: tuple[Lane, ...] = get_args(Lane)
 
 MOST_RECORDS = 250
 # Closed at this size, a message stays under a broker's usual megabyte with its last record too.
@@ -25,24 +27,31 @@ _AUTHOR = re.compile(r'("author"\s*:\s*)"(?:[^"\\]|\\.)*"?')
 class Message(NamedTuple):
     origin: str
     payload: bytes
+    # Seconds since 1970.
+    published_at: float | None = None
 
 
 def _private(record: Record, key: bytes) -> Record:
     return replace(record, author=hash_author(record.author, key)) if record.author else record
 
 
-def encode(records: Iterable[Record], state: State) -> Iterator[tuple[int, bytes]]:
-    """Payloads, each with its number of records. Authors are hashed before they leave."""
+def _payload(parts: list[bytes]) -> bytes:
+    PUBLISHED.inc(len(parts))
+    return b"[" + b",".join(parts) + b"]"
+
+
+def encode(records: Iterable[Record], state: State) -> Iterator[bytes]:
+    """The payloads that carry `records`. Authors are hashed before they leave."""
     parts: list[bytes] = []
     size = 0
     for record in records:
         parts.append(msgspec.json.encode(_private(record, state.author_key)))
         size += len(parts[-1])
         if len(parts) == MOST_RECORDS or size >= MOST_BYTES:
-            yield len(parts), b"[" + b",".join(parts) + b"]"
+            yield _payload(parts)
             parts, size = [], 0
     if parts:
-        yield len(parts), b"[" + b",".join(parts) + b"]"
+        yield _payload(parts)
 
 
 def decode(message: Message, state: State) -> Iterator[Record | Reject]:

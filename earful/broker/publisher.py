@@ -20,9 +20,15 @@ class Publisher(Protocol):
         """
 
     def backlog(self) -> int:
-        """How much is published and not yet stored."""
+        """The messages that are published and not yet stored."""
 
 
 @contextmanager
 def open_publisher(engine: Engine, settings: Settings) -> Iterator[Publisher]:
-    yield Inbox(engine)
+    if not settings.kafka_servers:
+        yield Inbox(engine)
+        return
+    from earful.broker.kafka import Kafka
+
+    with Kafka(engine, settings) as kafka:
+        yield kafka

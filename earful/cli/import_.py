@@ -4,6 +4,7 @@ from contextlib import ExitStack
 import click
 from tqdm import tqdm
 
+from earful.broker.publisher import open_publisher
 from earful.cli.options import file_options, with_settings
 from earful.cli.terminal import harmless, note
 from earful.config import Settings
@@ -11,10 +12,11 @@ from earful.errors import EarfulError
 from earful.ingest.files.options import FileOptions
 from earful.ingest.files.reader import Stamp, open_comments
 from earful.storage.database import open_database
+from earful.storage.erasure import refuse_if_erased
 from earful.storage.state import first_imported, read_state
 from earful.types import MAX_SOURCE, storable
-from earful.workers.importing import Tally, import_records
-from earful.workers.score import Worker
+from earful.workers.importing import Tally, import_records, sender
+from earful.workers.schedule import apply_retention
 
 
 @click.command("import")
@@ -32,7 +34,9 @@ def command(files: tuple[str, ...], source: str, options: FileOptions, settings:
     with ExitStack() as stack:
         opened = [stack.enter_context(open_comments(name, options)) for name in files]
         engine = stack.enter_context(open_database(settings))
-        worker = Worker(engine, settings)
+        with engine.connect() as connection:
+            refuse_if_erased(connection, source)
+        send = sender(engine, settings, stack.enter_context(open_publisher(engine, settings)))
         usable = False
         for file in opened:
             note(file.describe())
@@ -45,11 +49,14 @@ def command(files: tuple[str, ...], source: str, options: FileOptions, settings:
             with tqdm(
                 total=file.row_count, unit=" rows", delay=2, disable=None, leave=False
             ) as bar:
-                tally = import_records(engine, worker, file.records(stamp), bar.update)
+                tally = import_records(engine, send, file.records(stamp), bar.update)
             _summarise(file.name, tally)
             usable |= tally.read > tally.rejected or not tally.read
+        apply_retention(engine, settings)
     if not usable:
         raise EarfulError("Every row was rejected.")
+    if settings.kafka_servers:
+        note("Kafka has them. `earful status` shows how far the workers are.")
     note(f"Next: earful report --source {shlex.quote(source)}")
 
 

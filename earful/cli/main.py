@@ -9,6 +9,7 @@ from pathlib import Path
 
 import click
 
+from earful.cli.logs import configure_logging
 from earful.errors import EarfulError
 
 # In the order that help lists them.
@@ -42,9 +43,7 @@ def earful(context: click.Context, config: Path | None) -> None:
 
 
 def _fail(message: str, code: int = 1) -> None:
-    from earful.cli.terminal import harmless
-
-    click.echo(f"Error: {harmless(message)}", err=True)
+    logging.getLogger("earful").error("Error: %s", message)
     sys.exit(code)
 
 
@@ -53,8 +52,7 @@ def main() -> None:
     # By default torch's threads spin while they wait, which is ruinous on a shared core.
     os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
-    logging.basicConfig(format="%(message)s")
-    logging.getLogger("earful").setLevel(logging.INFO)
+    configure_logging()
     for number in (signal.SIGTERM, signal.SIGHUP):  # leave in order, stopping the embedded server
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, lambda caught, _: sys.exit(128 + caught))

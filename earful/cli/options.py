@@ -33,9 +33,14 @@ def format_option(*formats: str) -> Callable[[Command], Command]:
     return click.option("--format", "form", type=choice, default=formats[0], show_default=True)
 
 
+device_option = click.option(
+    "--device", type=click.Choice(get_args(Device)), help="Where the model runs."
+)
+
+
 def model_options(command: Command) -> Command:
     for option in (
-        click.option("--device", type=click.Choice(get_args(Device)), help="Where the model runs."),
+        device_option,
         click.option(
             "--model", metavar="DIR", help="A model folder, instead of the bundled model."
         ),

@@ -13,7 +13,7 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
 
 from earful.config import Settings
-from earful.errors import EarfulError, Stopped
+from earful.errors import EarfulError, Outage, Stopped
 from earful.storage.embedded.programs import OLDEST
 from earful.storage.embedded.server import PORT, USER, EmbeddedServer
 from earful.storage.migrate import migrate
@@ -25,7 +25,7 @@ T = TypeVar("T")
 
 # A lost connection, a deadlock, a lack of resources, a shutdown, and a session that timed out.
 TRANSIENT = ("08", "40", "53", "57P0", "25P03")
-LONGEST_PAUSE = 10.0
+LONGEST_PAUSE = 5.0
 CONNECTION = {
     "application_name": "earful",
     "client_encoding": "utf8",
@@ -33,7 +33,11 @@ CONNECTION = {
     "keepalives_idle": "30",
     "keepalives_interval": "10",
     "keepalives_count": "3",
+    "tcp_user_timeout": "60000",
 }
+
+_down: set[str] = set()
+_announcing = threading.Lock()
 
 
 def first_line(error: BaseException) -> str:
@@ -106,22 +110,34 @@ def is_transient(error: DBAPIError) -> bool:
     return lost or error.connection_invalidated
 
 
+def _announce(service: str, problem: str | None) -> None:
+    """One line when an outage begins and one when it ends, however many threads wait."""
+    with _announcing:
+        if problem and service not in _down:
+            _down.add(service)
+            log.warning("Waiting for %s: %s", service, problem)
+        elif not problem and service in _down:
+            _down.remove(service)
+            log.info("Back in touch with %s.", service)
+
+
 def patiently(work: Callable[[], T], stop: threading.Event | None = None) -> T:
-    """Repeats `work` until the database is back. It must be safe to repeat after it committed."""
+    """Repeats `work` until the database or broker is back. Doing it twice must be harmless."""
     stop = stop or threading.Event()
-    pause = 0.0
+    pause, awaited = 0.0, set[str]()
     while True:
         try:
             result = work()
-        except DBAPIError as error:
-            if not is_transient(error):
+        except (DBAPIError, Outage) as error:
+            if isinstance(error, DBAPIError) and not is_transient(error):
                 raise
-            if not pause:
-                log.warning("Waiting for the database: %s", first_line(error))
+            service = "the broker" if isinstance(error, Outage) else "the database"
+            awaited.add(service)
+            _announce(service, first_line(error))
             pause = min(2 * pause + 0.1, LONGEST_PAUSE)
             if stop.wait(pause):
                 raise Stopped from None
         else:
-            if pause:
-                log.info("The database is back.")
+            for service in awaited:
+                _announce(service, None)
             return result

@@ -105,11 +105,15 @@ def _by_authors(connection: Connection, tombstones: set[Tombstone]) -> set[Tombs
 
 def make_plan(connection: Connection, arrivals: Arrivals) -> Plan:
     marks = {key: _marks(version) for key, version in arrivals.versions.items()}
-    standing = _standing(connection, arrivals.tombstones.union(*marks.values()))
+    sources = {Tombstone(source, "source", "") for source in arrivals.sources}
+    standing = _standing(connection, sources.union(arrivals.tombstones, *marks.values()))
+    erased = {tombstone.source for tombstone in standing & sources}
     plan = Plan(tombstones=arrivals.tombstones | _by_authors(connection, arrivals.tombstones))
     dead = standing | plan.tombstones
     stored = _stored(connection, arrivals.versions)
     for key, version in arrivals.versions.items():
+        if version.source in erased:
+            continue
         if dead and not dead.isdisjoint(marks[key]):
             plan.tombstones.add(marks[key][0])
         elif (held := stored.get(key)) is None:

@@ -37,6 +37,7 @@ class Version(msgspec.Struct, kw_only=True, omit_defaults=True):
     tags: dict[str, Any] | None = None
     # Of every version, so that deleting an author reaches a comment whose edit names none.
     authors: list[str] | None = None
+    blanked_at: datetime | None = None
     scored: bool | None = None
     model_version: str | None = None
 
@@ -81,6 +82,7 @@ def merge(held: Version, arrived: Version) -> Version:
     return replace(
         winner,
         earliest=earliest,
+        blanked_at=held.blanked_at,
         created_at=winner.created_at if winner.dated else earliest,
         authors=sorted({*(held.authors or ()), *(arrived.authors or ())}) or None,
     )

@@ -34,12 +34,12 @@ def store(engine: Engine, records: Iterable[Record], score: Scorer) -> Plan:
         # Scoring is slow, so it is done between two transactions, with no lock held. The plan
         # is then made again, since another writer may have got in first.
         with engine.begin() as connection:
-            _lock(connection, arrivals.sources)
+            lock_sources(connection, arrivals.sources)
             plan = make_plan(connection, arrivals)
             wanted = dict.fromkeys(map(_source_text, plan.new + plan.edited))
             unread = [item for item in wanted if item not in readings]
             if not unread:
-                _apply(connection, plan, readings)
+                apply_plan(connection, plan, readings)
                 return plan
         readings.update(zip(unread, score(unread), strict=True))
 
@@ -49,7 +49,7 @@ def _source_text(version: Version) -> SourceText:
     return version.source, version.text
 
 
-def _lock(connection: Connection, sources: set[str]) -> None:
+def lock_sources(connection: Connection, sources: set[str]) -> None:
     """One writer per source: every row that a batch touches is its sources', so none deadlock."""
     statement = f"""
         SET LOCAL idle_in_transaction_session_timeout = '{FROZEN_SECONDS}s';
@@ -61,7 +61,7 @@ def _lock(connection: Connection, sources: set[str]) -> None:
     execute(connection, statement, sources)
 
 
-def _apply(connection: Connection, plan: Plan, readings: Mapping[SourceText, Reading]) -> None:
+def apply_plan(connection: Connection, plan: Plan, readings: Mapping[SourceText, Reading]) -> None:
     buried = [(item.source, item.key) for item in plan.tombstones if item.kind == "comment"]
     if gone := buried + [version.key for version in plan.edited]:
         _delete(connection, gone)
@@ -77,6 +77,8 @@ def _apply(connection: Connection, plan: Plan, readings: Mapping[SourceText, Rea
             reading = readings[_source_text(version)]
             version.scored = reading.aspects is not None
             version.model_version = reading.model_version
+            if version.blanked_at:
+                version.text = ""
             aspects += [_aspect_row(version, aspect) for aspect in reading.aspects or ()]
         _insert(connection, "comments", written)
         _insert(connection, "aspects", aspects)
@@ -119,7 +121,7 @@ def _delete(connection: Connection, keys: list[Key]) -> None:
 
 
 def _update_comments(connection: Connection, versions: list[Version]) -> None:
-    kept = {"source", "id", "text", "scored", "model_version"}
+    kept = {"source", "id", "text", "blanked_at", "scored", "model_version"}
     changes = ", ".join(
         f"{name} = new.{name}" for name in Version.__struct_fields__ if name not in kept
     )

@@ -7,15 +7,21 @@ from functools import partial
 from sqlalchemy import Engine
 
 from earful.broker.inbox import Inbox
+from earful.broker.messages import Message, decode
+from earful.broker.publisher import Publisher
+from earful.config import Settings
 from earful.ingest.chunks import in_chunks
 from earful.model.language import may_be_english
 from earful.storage.database import patiently
 from earful.storage.plan import Arrivals, Plan, make_plan
-from earful.storage.rejects import set_aside
+from earful.storage.rejects import KeptReject, set_aside
+from earful.storage.state import read_state
 from earful.types import Deletion, Record, Reject
 from earful.workers.score import Worker, drain_inbox
 
 REJECTS_SHOWN = 10
+
+Sender = Callable[[list[Record]], object]
 
 
 @dataclass
@@ -33,20 +39,30 @@ class Tally:
         return self.read - self.new - self.changed - self.deletions - self.rejected
 
 
+def sender(engine: Engine, settings: Settings, publisher: Publisher) -> Sender:
+    """On one machine it returns when the records are stored, and on Kafka when acknowledged."""
+    if not isinstance(publisher, Inbox):
+        return lambda records: patiently(partial(publisher.publish, records, "bulk"))
+    inbox, worker = publisher, Worker(engine, settings)
+    return lambda records: drain_inbox(
+        inbox, worker, patiently(partial(inbox.publish, records, "bulk"))
+    )
+
+
 def import_records(
     engine: Engine,
-    worker: Worker,
+    send: Sender,
     items: Iterable[Record | Reject],
     progress: Callable[[int], object],
 ) -> Tally:
-    """Returns when every record is stored. A chunk at a time, so the inbox stays short."""
-    inbox, tally = Inbox(engine), Tally()
+    """A chunk at a time, so that the inbox stays short."""
+    tally = Tally()
     for chunk in in_chunks(items):
         records = [item for item in chunk if not isinstance(item, Reject)]
         rejects = [item for item in chunk if isinstance(item, Reject)]
 
         plan = patiently(partial(_preview, engine, records, rejects))
-        drain_inbox(inbox, worker, patiently(partial(inbox.publish, records, "bulk")))
+        send(records)
 
         tally.read += len(chunk)
         tally.new += len(plan.new)
@@ -64,3 +80,21 @@ def _preview(engine: Engine, records: list[Record], rejects: list[Reject]) -> Pl
     with engine.begin() as connection:
         set_aside(connection, rejects)
         return make_plan(connection, Arrivals(records))
+
+
+def retry_rejects(
+    engine: Engine, send: Sender, rejects: Iterable[KeptReject]
+) -> tuple[list[int], int]:
+    """Sends on those that are valid by now. Returns their ids, and the number of the others."""
+    with engine.connect() as connection:
+        state = read_state(connection)
+    accepted, refused = [], 0
+    for reject in rejects:
+        items = list(decode(Message(reject.origin, reject.payload.encode()), state))
+        records = [item for item in items if not isinstance(item, Reject)]
+        if records and len(records) == len(items):
+            send(records)
+            accepted.append(reject.id)
+        else:
+            refused += 1
+    return accepted, refused

@@ -1,13 +1,16 @@
 """Scores and stores a batch of messages, and does so for as long as the inbox has any."""
 
 import logging
+import sys
 import threading
+import time
 from collections.abc import Iterator, Sequence
 
 from sqlalchemy import Engine
 
 from earful.broker.inbox import Inbox
 from earful.broker.messages import Message, decode
+from earful.broker.metrics import BATCH, LATENCY, PROCESSED, REJECTED
 from earful.config import Settings
 from earful.model.analyzer import Analyzer
 from earful.storage.database import patiently
@@ -19,6 +22,7 @@ from earful.types import DEFAULT_DOMAIN, Reject
 log = logging.getLogger(__name__)
 
 IDLE_SECONDS = 0.1
+REJECT_NOTICE_SECONDS = 10
 
 
 class Worker:
@@ -27,6 +31,8 @@ class Worker:
     ) -> None:
         self._engine = engine
         self._settings = settings
+        self.records = self._rejected = 0
+        self._quiet_until = 0.0
         self.analyzer = analyzer or Analyzer(settings.model, settings.device)
         for domain in (DEFAULT_DOMAIN, *map(settings.domain, settings.sources)):
             self.analyzer.config.domain_index(
@@ -35,19 +41,31 @@ class Worker:
 
     def process(self, messages: Sequence[Message]) -> None:
         """On return all of the batch is durable, and the broker may acknowledge it."""
-        with self._engine.begin() as connection:
-            state = read_state(connection)
+        with BATCH.time():
+            with self._engine.connect() as connection:
+                state = read_state(connection)
             items = [item for message in messages for item in decode(message, state)]
-            rejects = [item for item in items if isinstance(item, Reject)]
+            records = [item for item in items if not isinstance(item, Reject)]
+            if len(records) < len(items):
+                self._set_aside([item for item in items if isinstance(item, Reject)])
+            store(self._engine, records, self._read)
+        self.records += len(records)
+        PROCESSED.inc(len(records))
+        if published := [message.published_at for message in messages if message.published_at]:
+            LATENCY.observe(time.time() - min(published))
+
+    def _set_aside(self, rejects: list[Reject]) -> None:
+        with self._engine.begin() as connection:
             set_aside(connection, rejects)
-        if rejects:
+        REJECTED.inc(len(rejects))
+        self._rejected += len(rejects)
+        if time.monotonic() >= self._quiet_until:  # a flood must not flood the log too
+            self._quiet_until = time.monotonic() + REJECT_NOTICE_SECONDS
             log.warning(
-                "Set aside %d of %d records. The first: %s",
-                len(rejects),
-                len(items),
-                rejects[0].reason,
+                "Set aside %d records since starting, the latest because %s. See `earful rejects`.",
+                self._rejected,
+                rejects[-1].reason,
             )
-        store(self._engine, [item for item in items if not isinstance(item, Reject)], self._read)
 
     def _read(self, items: list[SourceText]) -> Iterator[Reading]:
         domains = [self._settings.domain(source) for source, _ in items]
@@ -65,7 +83,7 @@ def serve_inbox(inbox: Inbox, worker: Worker, stop: threading.Event) -> None:
         _step(inbox, worker, stop)
 
 
-def drain_inbox(inbox: Inbox, worker: Worker, receipt: int) -> None:
+def drain_inbox(inbox: Inbox, worker: Worker, receipt: int = sys.maxsize) -> None:
     """Works beside any other workers until all that was published up to `receipt` is stored."""
     while patiently(lambda: inbox.holds(receipt)):
         _step(inbox, worker, threading.Event())

@@ -1,0 +1,37 @@
+"""`earful database backup` and `restore`."""
+
+from pathlib import Path
+
+import click
+
+from earful.cli.options import with_settings
+from earful.config import Settings
+from earful.storage import backup as storage
+from earful.storage.database import open_database
+
+
+@click.command()
+@click.argument("file", type=click.Path(path_type=Path))
+@with_settings
+def backup(file: Path, settings: Settings) -> None:
+    """Write the whole database to FILE. Everything may keep running."""
+    with open_database(settings) as engine:
+        storage.back_up(engine, file)
+    click.echo(f"Wrote {file}.")
+
+
+@click.command()
+@click.argument("file", type=click.Path(path_type=Path))
+@with_settings
+def restore(file: Path, settings: Settings) -> None:
+    """Fill a new database from a backup."""
+    with file.open("rb") as content, open_database(settings) as engine:
+        storage.refuse_unless_empty(engine)
+        if settings.kafka_servers:
+            from earful.broker.kafka import Kafka
+
+            # The offsets are ahead of the backup, and all that lies between would be lost.
+            with Kafka(engine, settings) as kafka:
+                kafka.rewind()
+        storage.restore(engine, content)
+    click.echo(f"Restored {file}.")

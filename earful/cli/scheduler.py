@@ -1,0 +1,13 @@
+import click
+
+from earful.cli.options import with_settings
+from earful.cli.service import serve
+from earful.config import Settings
+from earful.workers.schedule import scheduled_roles
+
+
+@click.command("scheduler")
+@with_settings
+def command(settings: Settings) -> None:
+    """Check for alerts and apply retention, until stopped."""
+    serve(settings, lambda engine, settings, _: scheduled_roles(engine, settings))

@@ -1,0 +1,99 @@
+"""Removing what people have a right to have removed: at once on request, or text as it ages."""
+
+import json
+from datetime import UTC, datetime, timedelta
+
+from sqlalchemy import Connection, Engine, text
+
+from earful.errors import EarfulError
+from earful.storage.plan import Arrivals, make_plan
+from earful.storage.rejects import forget_rejects, kept_rejects
+from earful.storage.versions import OLDEST
+from earful.storage.write import apply_plan, lock_sources
+from earful.types import Deletion
+
+BLANKED_AT_ONCE = 5000
+
+
+def _comments_in(connection: Connection, source: str) -> int:
+    statement = text("SELECT count(*) FROM earful.comments WHERE source = :source")
+    return int(connection.execute(statement, {"source": source}).scalar_one())
+
+
+def _forget_rejects_of(connection: Connection, fields: dict[str, str]) -> None:
+    def belongs(payload: str) -> bool:
+        try:
+            kept = json.loads(payload)
+        except (ValueError, RecursionError):
+            kept = None
+        if isinstance(kept, dict):
+            # One that lacks its source may still be this comment or this author.
+            kept = {"source": fields["source"]} | kept if len(fields) > 1 else kept
+            return all(str(kept.get(name)) == value for name, value in fields.items())
+        return all(value in payload for value in fields.values())
+
+    ids = [reject.id for reject in kept_rejects(connection) if belongs(reject.payload)]
+    forget_rejects(connection, ids)
+
+
+def erase(connection: Connection, source: str, id: str | None, author: str | None) -> int:
+    """Erases a comment, a hashed author or, given neither, the source. Counts the comments."""
+    lock_sources(connection, {source})
+    before = _comments_in(connection, source)
+    if id or author:
+        plan = make_plan(connection, Arrivals([Deletion(source, True, id, author)]))
+        apply_plan(connection, plan, {})
+    else:
+        _erase_source(connection, source)
+    named = {"source": source, "id": id, "author": author}
+    _forget_rejects_of(connection, {name: value for name, value in named.items() if value})
+    return before - _comments_in(connection, source)
+
+
+def _erase_source(connection: Connection, source: str) -> None:
+    # Aspects and comments first: their triggers write to the totals, which are among the rest.
+    tables = connection.scalars(
+        text("""
+            SELECT tablename FROM pg_tables JOIN information_schema.columns
+            ON (table_schema, table_name, column_name) = (schemaname, tablename, 'source')
+            WHERE schemaname = 'earful' ORDER BY tablename NOT IN ('aspects', 'comments'), tablename
+        """)
+    ).all()
+    for table in tables:
+        connection.execute(
+            text(f"DELETE FROM earful.{table} WHERE source = :source"), {"source": source}
+        )
+    statement = text("INSERT INTO earful.tombstones VALUES (:source, 'source', '')")
+    connection.execute(statement, {"source": source})
+
+
+def refuse_if_erased(connection: Connection, source: str) -> None:
+    statement = text(
+        "SELECT true FROM earful.tombstones WHERE source = :source AND kind = 'source'"
+    )
+    if connection.scalar(statement, {"source": source}):
+        raise EarfulError(
+            f"The source {source!r} was erased, and takes no more comments. Choose another name."
+        )
+
+
+def blank_old_text(engine: Engine, days: int) -> int:
+    """Keeps the rows and their counts. Short transactions, which never wait for a writer."""
+    blank = text("""
+        UPDATE earful.comments SET text = '', blanked_at = now() WHERE ctid = ANY(ARRAY(
+            SELECT ctid FROM earful.comments
+            WHERE created_at >= :after AND created_at < :before AND blanked_at IS NULL
+            ORDER BY created_at LIMIT :most FOR UPDATE SKIP LOCKED
+        )) RETURNING created_at
+    """)
+    before = datetime.now(UTC) - timedelta(days)
+    after, total = OLDEST, 0
+    while True:
+        with engine.begin() as connection:
+            bounds = {"after": after, "before": before, "most": BLANKED_AT_ONCE}
+            if not (moments := connection.scalars(blank, bounds).all()):
+                connection.execute(
+                    text("DELETE FROM earful.rejects WHERE rejected_at < :before"), bounds
+                )
+                return total
+        after, total = max(moments), total + len(moments)

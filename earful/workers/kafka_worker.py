@@ -1,0 +1,66 @@
+"""A worker on Kafka, and the watch that ends the process if it stalls."""
+
+import threading
+import time
+
+from earful.broker.consumer import Consumer
+from earful.broker.kafka import Kafka
+from earful.broker.messages import Message
+from earful.config import Settings
+from earful.errors import Outage
+from earful.storage.database import patiently
+from earful.workers.roles import abort
+from earful.workers.score import Worker
+
+LOOK_SECONDS = 5
+
+
+class KafkaWorker:
+    def __init__(self, kafka: Kafka, worker: Worker, settings: Settings) -> None:
+        self._kafka = kafka
+        self._worker = worker
+        self._settings = settings
+        self._consumer = Consumer(settings, self._handle)
+        self._stop = threading.Event()
+        self._busy = False
+        self._excuse()
+
+    def _excuse(self) -> None:
+        """Marks now as a time when it was working, or had a good reason not to be."""
+        self._excused_at = time.monotonic()
+
+    def _handle(self, messages: list[Message]) -> None:
+        def attempt() -> None:
+            self._excuse()
+            self._worker.process(messages)
+
+        self._busy = True
+        patiently(attempt, self._stop)
+        self._busy = False
+        self._excuse()
+
+    def consume(self, stop: threading.Event) -> None:
+        self._stop = stop
+        self._consumer.run(stop)
+
+    def _lag(self) -> dict[tuple[str, int], int]:
+        try:
+            return self._kafka.lag()
+        except Outage:
+            self._excuse()
+            raise
+
+    def watch(self, stop: threading.Event) -> None:
+        while not stop.wait(LOOK_SECONDS):
+            lag = patiently(self._lag, stop)
+            # A transactional producer leaves a marker that keeps the lag at 1 for good.
+            if (
+                self._consumer.settled
+                and not self._busy
+                and all(lag.get(part, 0) <= 1 for part in self._consumer.partitions)
+            ):
+                self._excuse()
+            if time.monotonic() - self._excused_at > self._settings.stall_seconds:
+                abort(
+                    f"No progress for {self._settings.stall_seconds} s. Exiting, to be restarted."
+                )
