@@ -9,6 +9,7 @@ import earful as package
 from earful.config import Settings
 from earful.storage.database import open_database
 from tests.support.cli import Earful
+from tests.support.kafka import Broker
 from tests.support.machine import program
 
 # A developer's own settings must not lead a test to a real database.
@@ -101,3 +102,28 @@ def page(browser):
     yield page
     page.close()
     assert errors == []
+
+
+@pytest.fixture(scope="session")
+def kafka_broker(tmp_path_factory):
+    with Broker(tmp_path_factory.mktemp("kafka")) as broker:
+        yield broker
+
+
+@pytest.fixture
+def kafka_settings(kafka_broker, database_url):
+    """Topics and groups of the test's own."""
+    return Settings(
+        database_url=database_url,
+        kafka_servers=kafka_broker.address,
+        kafka_prefix=f"test{next(_numbers)}",
+        kafka_partitions=3,
+    )
+
+
+@pytest.fixture
+def on_kafka(earful, kafka_settings):
+    """The command line, with those settings."""
+    for name in ("kafka_servers", "kafka_prefix", "kafka_partitions"):
+        earful.variables[f"EARFUL_{name.upper()}"] = str(getattr(kafka_settings, name))
+    return earful

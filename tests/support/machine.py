@@ -6,6 +6,7 @@ import socket
 import time
 from pathlib import Path
 
+import httpx
 import pytest
 
 ROOT = Path(__file__).parents[2]
@@ -36,3 +37,11 @@ def wait_for(condition, seconds=90):
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.05)
     return result
+
+
+def answer(url, **options):
+    """The response, or None while nothing listens there."""
+    try:
+        return httpx.get(url, timeout=60, **options)
+    except httpx.ConnectError:
+        return None

@@ -1,0 +1,104 @@
+"""What both brokers promise."""
+
+import json
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import pytest
+
+from earful.broker.publisher import open_publisher
+from earful.config import Settings
+from earful.types import MAX_TEXT, Comment, Deletion
+from earful.workers.score import Worker
+from earful.workers.scoring_roles import scoring_roles
+from tests.support.database import assert_totals_equal_recount, rows
+from tests.support.machine import wait_for
+from tests.support.trivial import TrivialAnalyzer
+
+
+class Pipeline:
+    def __init__(self, engine, settings, publisher):
+        self.engine, self.settings, self.publisher = engine, settings, publisher
+
+    @contextmanager
+    def worker(self, before=lambda messages: None):
+        """Runs a worker that calls `before` ahead of each batch."""
+        worker, stop = Worker(self.engine, self.settings, TrivialAnalyzer()), threading.Event()
+        process = worker.process
+        worker.process = lambda messages: (before(messages), process(messages))
+        roles = scoring_roles(self.engine, self.settings, self.publisher, worker)
+        with ThreadPoolExecutor(len(roles)) as pool:
+            running = [pool.submit(role, stop) for role in roles]
+            try:
+                yield running
+            finally:
+                stop.set()
+
+    def stored(self):
+        return dict(rows(self.engine, "SELECT id, text FROM reporting.comments"))
+
+    def wait_until_empty(self):
+        wait_for(lambda: self.publisher.backlog() == 0)
+
+
+@pytest.fixture(params=["inbox", pytest.param("kafka", marks=pytest.mark.kafka)])
+def pipeline(request, engine):
+    settings = request.getfixturevalue("kafka_settings") if request.param == "kafka" else Settings()
+    with open_publisher(engine, settings) as publisher:
+        yield Pipeline(engine, settings, publisher)
+
+
+def comments(ids):
+    return [Comment("s", str(id), f"+topic{id % 7}") for id in ids]
+
+
+def test_what_is_published_waits_and_then_counts_once(pipeline):
+    longest = [Comment("s", f"long{n}", "\x01" * MAX_TEXT) for n in range(3)]
+    pipeline.publisher.publish([Deletion("s", True, "0")], "live")
+    for lane in ("live", "bulk"):
+        pipeline.publisher.publish(comments(range(600)) + longest, lane)
+    assert pipeline.publisher.backlog() > 6
+    with pipeline.worker(), pipeline.worker():
+        pipeline.wait_until_empty()
+    assert set(pipeline.stored()) == {*map(str, range(1, 600)), "long0", "long1", "long2"}
+    assert_totals_equal_recount(pipeline.engine)
+
+
+def test_a_batch_that_fails_comes_again(pipeline):
+    def fail(_):
+        raise ZeroDivisionError
+
+    pipeline.publisher.publish(comments(range(10)), "live")
+    with pipeline.worker(fail) as running:
+        wait_for(lambda: any(role.done() for role in running))
+    with pytest.raises(ZeroDivisionError):
+        [role.result() for role in running]
+    assert (pipeline.publisher.backlog(), pipeline.stored()) == (1, {})
+    with pipeline.worker():
+        pipeline.wait_until_empty()
+    assert len(pipeline.stored()) == 10
+
+
+def test_history_does_not_hold_up_the_present(pipeline):
+    served = threading.Event()
+
+    def slow_history(messages):
+        if any(b'"now"' in message.payload for message in messages):
+            served.set()
+        served.wait(0.5)
+
+    pipeline.publisher.publish(comments(range(100_000)), "bulk")
+    with pipeline.worker(slow_history):
+        wait_for(pipeline.stored)
+        pipeline.publisher.publish([Comment("s", "now", "+screen")], "live")
+        assert served.wait(60)
+        assert len(pipeline.stored()) < 50_000
+
+
+def test_authors_are_hashed_before_they_are_published(pipeline):
+    seen = []
+    pipeline.publisher.publish([Comment("s", "1", "hello", author="someone")], "live")
+    with pipeline.worker(seen.extend):
+        pipeline.wait_until_empty()
+    assert json.loads(seen[0].payload)[0]["author"].startswith("hash:")
