@@ -17,13 +17,11 @@ CMD ["worker"]
 
 # torch's wheel brings CUDA's libraries. The driver comes from the host.
 FROM base AS gpu
-# hadolint ignore=DL3013
 RUN --mount=from=wheel,source=/wheel,target=/wheel \
     pip install --no-cache-dir "$(ls /wheel/*.whl)[train]"
 USER 10001
 
 FROM base AS cpu
-# hadolint ignore=DL3013
 RUN --mount=from=wheel,source=/wheel,target=/wheel \
     pip install --no-cache-dir /wheel/*.whl
 USER 10001

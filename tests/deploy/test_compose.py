@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 
@@ -61,9 +62,7 @@ def test_every_role_runs_and_is_healthy_as_the_file_starts_it(on_kafka, request)
             [part.replace(service["environment"]["EARFUL_METRICS_PORT"], port) for part in check]
         )
     for check in checks:
-        wait_for(
-            lambda: not subprocess.run([sys.executable, *check], capture_output=True).returncode
-        )
+        wait_for(partial(succeeds, sys.executable, *check))
 
     on_kafka("import", on_kafka.write("a.txt", "Great camera"), "--source", "s")
     assert wait_for(lambda: on_kafka.json("report"))[0]["topic"] == "camera"
