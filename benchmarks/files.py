@@ -13,7 +13,8 @@ from pathlib import Path
 from random import Random
 
 from earful.ingest.files.options import FileOptions
-from earful.ingest.files.reader import Stamp, open_comments
+from earful.ingest.files.reader import open_comments
+from earful.ingest.files.rows import Stamp
 from earful.ingest.sample import SAMPLE
 from earful.model.labels import read_texts
 from earful.types import Comment

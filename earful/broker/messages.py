@@ -21,7 +21,7 @@ MOST_RECORDS = 250
 # Closed at this size, a message stays under a broker's usual megabyte with its last record too.
 MOST_BYTES = 100_000
 
-_AUTHOR = re.compile(r'("author"\s*:\s*)"(?:[^"\\]|\\.)*"?')
+_AUTHOR = re.compile(r'("author"\s*:\s*)"((?:[^"\\]|\\.)*)"?')
 
 
 class Message(NamedTuple):
@@ -60,8 +60,11 @@ def decode(message: Message, state: State) -> Iterator[Record | Reject]:
         # Faster parsers refuse a lone surrogate, which a post cut short often ends in.
         content = json.loads(message.payload)
     except (ValueError, RecursionError) as error:
-        payload = message.payload.decode(errors="replace")
-        yield Reject(message.origin, f"not JSON: {error}", _AUTHOR.sub(r"\1null", payload))
+        payload = _AUTHOR.sub(
+            lambda found: f'{found[1]}"{hash_author(found[2], state.author_key)}"',
+            message.payload.decode(errors="replace"),
+        )
+        yield Reject(message.origin, f"not JSON: {error}", payload)
         return
     for fields in content if isinstance(content, list) else [content]:
         try:

@@ -57,7 +57,8 @@ def _from_texts(texts: Iterable[str]) -> Iterator[Record]:
 
 
 def _from_file(name: str, options: FileOptions) -> Iterator[Record | Reject]:
-    from earful.ingest.files.reader import Stamp, open_comments
+    from earful.ingest.files.reader import open_comments
+    from earful.ingest.files.rows import Stamp
 
     # Dates play no part here, so one that is ambiguous or unreadable need stop nothing.
     undated = options.columns | {"created_at": NO_COLUMN, "revised_at": NO_COLUMN}

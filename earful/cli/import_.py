@@ -10,10 +10,12 @@ from earful.cli.terminal import harmless, note
 from earful.config import Settings
 from earful.errors import EarfulError
 from earful.ingest.files.options import FileOptions
-from earful.ingest.files.reader import Stamp, open_comments
+from earful.ingest.files.reader import open_comments
+from earful.ingest.files.rows import Stamp
 from earful.storage.database import open_database
 from earful.storage.erasure import refuse_if_erased
-from earful.storage.state import first_imported, read_state
+from earful.storage.imports import revision_of_file
+from earful.storage.state import read_state
 from earful.types import MAX_SOURCE, storable
 from earful.workers.importing import Tally, import_records, sender
 from earful.workers.schedule import apply_retention
@@ -41,11 +43,12 @@ def command(files: tuple[str, ...], source: str, options: FileOptions, settings:
         for file in opened:
             note(file.describe())
             with engine.begin() as connection:
-                stamp = Stamp(
-                    source,
-                    *read_state(connection),
-                    first_imported(connection, source, file.sha256()),
+                zone, key = read_state(connection)
+                reading = repr((file.reading, options.encoding, zone.key))
+                revised = revision_of_file(
+                    connection, source, file.sha256(), file.identity(), reading
                 )
+            stamp = Stamp(source, zone, key, revised)
             with tqdm(
                 total=file.row_count, unit=" rows", delay=2, disable=None, leave=False
             ) as bar:

@@ -30,7 +30,7 @@ def _forget_rejects_of(connection: Connection, fields: dict[str, str]) -> None:
             # One that lacks its source may still be this comment or this author.
             kept = {"source": fields["source"]} | kept if len(fields) > 1 else kept
             return all(str(kept.get(name)) == value for name, value in fields.items())
-        return all(value in payload for value in fields.values())
+        return all(json.dumps(value, ensure_ascii=False) in payload for value in fields.values())
 
     ids = [reject.id for reject in kept_rejects(connection) if belongs(reject.payload)]
     forget_rejects(connection, ids)

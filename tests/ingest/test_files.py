@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 
 from earful.errors import EarfulError
 from earful.ingest.files.options import FileOptions
-from earful.ingest.files.reader import Stamp, open_comments
+from earful.ingest.files.reader import open_comments
+from earful.ingest.files.rows import Stamp
 from earful.types import Reject
 from tests.support.machine import public_data
 
@@ -78,6 +79,9 @@ SAVED = {
     "dots.csv": dated("%d.%m.%Y, %H:%M:%S"),
     "month-name.csv": dated("%B %d, %Y at %I:%M %p"),
     "tweet.csv": dated("%a %b %d %H:%M:%S +0000 %Y"),
+    "clock-apart.csv": table(
+        [["id", "Date", "Time", "rating", "text"], *([i, *d.split(), r, t] for i, d, r, t in ROWS)]
+    ),
     "lines.jsonl": "\n\n".join(map(json.dumps, OBJECTS)),
     "array.json": json.dumps(OBJECTS, indent=2),
     "wrapped.json": json.dumps({"count": 3, "reviews": OBJECTS}),
@@ -156,6 +160,23 @@ def test_without_ids_twins_count_twice_and_a_later_export_adds_only_its_new_rows
     first = {c.id for c in read("text\nGreat app\nGreat app\nBad app\n")}
     later = {c.id for c in read("text\nNew one\nBad app\nGreat app\nGreat app\n")}
     assert (len(first), len(later - first)) == (3, 1)
+
+
+def test_a_made_id_survives_saving_again_and_never_changes(read):
+    typed = ("café, it's good", " cafe\u0301,\xa0it’s good ")
+    ids = {read(f'date,text\n2026-03-01,"{text}"')[0].id for text in typed}
+    assert ids == {"cec895acf17ad33ab2e41c8b-1"}
+
+
+def test_rows_of_units_and_totals_are_no_comments(read):
+    items = read("date,text,stars\n,,(1-5)\n2026-03-01,,４.５\n2026-03-01,a,#DIV/0!\nTotal,,9\n")
+    assert [getattr(item, "rating", "rejected") for item in items] == [
+        "rejected",
+        4.5,
+        None,
+        "rejected",
+    ]
+    assert isinstance(read("text,stars\nGood,5\nTotal,5\n")[1], Reject)
 
 
 def test_a_broken_row_costs_only_itself(read):

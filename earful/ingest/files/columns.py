@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from earful.errors import EarfulError
-from earful.ingest.files.dates import looks_like_date
+from earful.ingest.files.dates import looks_like_clock, looks_like_date
 from earful.ingest.files.options import NO_COLUMN, ROLES
 
 # Words for a comment, which a column's name may add to the word for its role: `review_date`.
@@ -134,4 +134,11 @@ def choose_columns(
             )
         if dated:
             chosen["created_at"] = dated[0]
+    times = [
+        c
+        for c in columns
+        if re.fullmatch(f"{ITEM}?{MADE}?time", _bare(c)) and c not in chosen.values()
+    ]
+    if "created_at" in chosen and times and _most(_values(sample, times[0]), looks_like_clock):
+        chosen["clock"] = times[0]
     return chosen

@@ -13,6 +13,7 @@ from earful.errors import BadRecord, EarfulError
 from earful.ingest.files.options import DateOrder
 
 _NUMERIC = re.compile(r"(\d{1,2}) ?([-/.]) ?(\d{1,2}) ?\2 ?(\d{4}|\d\d)(?!\d)[ T,]*(.*)")
+_CLOCK = re.compile(r"(?i)\d\d?:\d\d(:\d\d)? ?([ap]m)?")
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
 # A month's name, or a year that comes first.
 _UNMISTAKABLE = re.compile(r"(?i)jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|^\d{4}\D")
@@ -71,6 +72,8 @@ def _parse(text: str, order: DateOrder) -> datetime:
 
 def parse_date(value: Any, order: DateOrder) -> datetime | None:
     """The moment in a cell, with a zone only if the cell has one."""
+    if value is None:
+        return None
     if isinstance(value, date):
         return value if isinstance(value, datetime) else datetime.combine(value, time())
     text = _clean(value)
@@ -78,6 +81,17 @@ def parse_date(value: Any, order: DateOrder) -> datetime | None:
         return None if text.lower() in _MISSING else _parse(text, order)
     except (ValueError, OverflowError, KeyError):
         raise BadRecord(f"{text[:40]!r} is not a date that earful can read") from None
+
+
+def looks_like_clock(value: Any) -> bool:
+    return bool(_CLOCK.fullmatch(_clean(value)))
+
+
+def with_clock(day: datetime | None, clock: Any) -> datetime | None:
+    """Adds a time of day that has a column of its own."""
+    if day and clock and day.time() == time() and looks_like_clock(clock):
+        return parse_date(f"{day.date()} {clock}", "mdy")
+    return day
 
 
 def looks_like_date(value: Any) -> bool:

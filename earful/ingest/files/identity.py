@@ -8,6 +8,7 @@ from typing import Any
 
 _ROUNDED = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d+")
 _WHOLE = re.compile(r"(\d+)\.0+")
+_PLAIN_PUNCTUATION = str.maketrans("‘’“”–—", "''\"\"--")
 # A spreadsheet keeps 15 digits of a number.
 EXACT_BELOW = 1e15
 
@@ -42,7 +43,9 @@ class ContentIds:
         """)
 
     def next_id(self, *parts: object) -> str:
-        content = unicodedata.normalize("NFC", " ".join("\x01".join(map(cell_text, parts)).split()))
+        content = "\x01".join(" ".join(cell_text(part).split()) for part in parts)
+        if not content.isascii():  # saving a file again may change how accents and quotes are typed
+            content = unicodedata.normalize("NFKC", content).translate(_PLAIN_PUNCTUATION)
         digest = hashlib.blake2b(content.encode(errors="replace"), digest_size=12).digest()
         (times,) = self._seen.execute(
             "INSERT INTO seen VALUES (?, 1) "

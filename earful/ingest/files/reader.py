@@ -1,39 +1,26 @@
 """A file as comments, deletions and rejects."""
 
 import hashlib
-import re
 import shutil
 import sys
 import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
-from datetime import UTC, datetime, tzinfo
 from itertools import islice
 from pathlib import Path
 
 from earful.errors import BadRecord, EarfulError
 from earful.ingest.files.columns import NAMES, choose_columns, find_column
-from earful.ingest.files.dates import DayMonthOrder, looks_like_date, parse_date
+from earful.ingest.files.dates import DayMonthOrder, looks_like_date
 from earful.ingest.files.formats import open_table
-from earful.ingest.files.identity import ContentIds, cell_text, given_id, has_lost_digits
+from earful.ingest.files.identity import ContentIds, cell_text, has_lost_digits
 from earful.ingest.files.options import ROLES, DateOrder, FileOptions
+from earful.ingest.files.rows import Reading, Stamp
 from earful.ingest.files.table import SAMPLE_ROWS, Broken, Row
-from earful.types import Record, Reject, hash_author, parse_record, private_json
+from earful.types import Record, Reject, parse_record, private_json
 
 STANDARD_INPUT = "-"
-_RATING = re.compile(r"-?\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?")
-
-
-@dataclass(frozen=True)
-class Stamp:
-    """What an import adds to each row."""
-
-    source: str
-    zone: tzinfo = UTC
-    author_key: bytes = b""
-    revised_at: datetime | None = None
 
 
 class CommentFile:
@@ -59,10 +46,12 @@ class CommentFile:
                 "no column clearly holds the text. "
                 f"Choose one with --text-column: {', '.join(table.columns)}."
             )
-        self._tags = [find_column(wanted, table.columns) for wanted in options.tag_columns]
+        tags = [find_column(wanted, table.columns) for wanted in options.tag_columns]
         self._check_sample(sample, options)
         self.row_count = 0
-        self._order = self._survey(options.date_order)
+        self.reading = Reading(
+            self._columns, tags, self._survey(options.date_order), not table.open_ended
+        )
 
     def describe(self) -> str:
         chosen = [
@@ -70,12 +59,27 @@ class CommentFile:
             for role, column in self._found.items()
             if role in ROLES
         ]
-        order = {"dmy": ["day before month"], "mdy": ["month before day"], None: []}[self._order]
+        order = {"dmy": ["day before month"], "mdy": ["month before day"], None: []}[
+            self.reading.date_order
+        ]
         return f"{self.name}: {self._table.description}; {', '.join(chosen + order)}."
 
     def sha256(self) -> str:
+        """Of the file and the part that is read: another sheet or column is other comments."""
         with self._path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+            digest = hashlib.file_digest(file, "sha256")
+        part = (self._table.sheet, self._found.get("text"))
+        digest.update(ascii(part).encode())
+        return digest.hexdigest()
+
+    def identity(self) -> str:
+        """What the ids depend on."""
+        roles = (
+            ["id"] if "id" in self._found else ["text", "created_at", "clock", "author", "subject"]
+        )
+        columns = [repr(self._found[role]) for role in roles if role in self._found]
+        order = self.reading.date_order
+        return ", ".join(columns) + (f" ({order})" if order and "id" not in self._found else "")
 
     def records(self, stamp: Stamp) -> Iterator[Record | Reject]:
         with closing(ContentIds()) as ids:
@@ -84,8 +88,8 @@ class CommentFile:
                 try:
                     if isinstance(row, Broken):
                         raise BadRecord(row.reason)
-                    fields = self._fields(row, stamp)
-                    self._complete(fields, stamp, ids)
+                    fields = self.reading.fields(row, stamp)
+                    self.reading.complete(fields, row, stamp, ids)
                     yield parse_record(fields, stamp.zone)
                 except BadRecord as error:
                     origin = f"{self.name}, {self._table.unit} {number}"
@@ -129,48 +133,6 @@ class CommentFile:
                     "spreadsheet. Export ids as text, or pass --id-column none."
                 )
         return order or dates.decide()
-
-    def _fields(self, row: Row, stamp: Stamp) -> Row:
-        fields = {
-            role: row[column]
-            for role, column in self._columns.items()
-            if row.get(column) is not None
-        }
-        for role in ("author", "subject", "url", "language"):
-            if role in fields:
-                fields[role] = cell_text(fields[role]).strip()
-        if fields.get("author"):
-            fields["author"] = hash_author(fields["author"], stamp.author_key)
-        if "text" in fields and not self._table.open_ended:
-            fields["text"] = cell_text(fields["text"])
-        if isinstance(fields.get("rating"), str):
-            fields["rating"] = _rating(fields["rating"])
-        tags = row.get("tags") if isinstance(row.get("tags"), dict) else None
-        if self._tags:
-            tags = (tags or {}) | {column: row.get(column) for column in self._tags}
-        return fields | {"source": stamp.source, "id": given_id(fields.get("id")), "tags": tags}
-
-    def _complete(self, fields: Row, stamp: Stamp, ids: ContentIds) -> None:
-        fields["revised_at"] = fields.get("revised_at") or stamp.revised_at
-        for role in ("created_at", "revised_at"):
-            if fields.get(role) is not None:
-                fields[role] = parse_date(fields[role], self._order or "mdy")
-        if not fields["id"] and fields.get("text") is not None:
-            written = fields.get("created_at")
-            written = (
-                written.astimezone(UTC)
-                if written and written.tzinfo and written.year > 1
-                else written
-            )
-            fields["id"] = ids.next_id(
-                fields["text"], written, fields.get("author"), fields.get("subject")
-            )
-
-
-def _rating(cell: str) -> float | None:
-    if match := _RATING.search(cell):
-        return float(match[0].replace(",", "."))
-    return cell.count("★") + cell.count("⭐") or None
 
 
 @contextmanager

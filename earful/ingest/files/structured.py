@@ -118,4 +118,5 @@ def read_workbook(path: Path, options: FileOptions) -> Table:
         f"the sheet {likely[0]!r}",
         columns,
         lambda: named_rows(columns, islice(enumerate(cells, 1), skipped, None)),
+        sheet=likely[0],
     )

@@ -32,6 +32,7 @@ class Table:
     unit: str = "row"
     # Whether rows may have fields that `columns` does not list.
     open_ended: bool = False
+    sheet: str | None = None
 
 
 def filled(cells: Cells) -> int:

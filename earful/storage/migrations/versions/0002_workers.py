@@ -22,6 +22,10 @@ def upgrade() -> None:
         ALTER TABLE earful.tombstones DROP CONSTRAINT tombstones_kind_check,
             ADD CHECK (kind IN ('comment', 'author', 'source'));
 
+        -- What a file's ids were made from, and how the rest of it was read.
+        ALTER TABLE earful.imports ADD identity text NOT NULL DEFAULT '',
+            ADD reading text NOT NULL DEFAULT '';
+
         -- When retention removed the text.
         ALTER TABLE earful.comments ADD blanked_at timestamptz;
     """)
