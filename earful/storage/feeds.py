@@ -1,9 +1,14 @@
 """What is known of each connector's feed."""
 
 from datetime import datetime
+from itertools import starmap
 
 from msgspec import Struct
-from sqlalchemy import Connection
+from sqlalchemy import Connection, text
+
+# With a feed's number, the key of the advisory lock that its collector holds.
+LOCK_CLASS = 0x66656564  # "feed"
+TODAY = "CAST(now() AT TIME ZONE 'UTC' AS date)"
 
 
 class FeedHealth(Struct):
@@ -15,7 +20,80 @@ class FeedHealth(Struct):
     checked_at: datetime | None
     # What is wrong and what to do about it. None while all is well.
     problem: str | None
+    # Worth knowing though the feed flows, such as a gap that could not be filled. Kept for a day.
+    notice: str | None = None
+    # Whether its last collector was stopped on purpose, as against having died.
+    stopped: bool = False
+    # Posts paid for since midnight UTC.
+    spent_today: int = 0
 
 
 def feed_health(connection: Connection) -> list[FeedHealth]:
-    return []
+    statement = f"""
+        SELECT source, connector,
+            number IN (
+                SELECT objid::bigint FROM pg_locks JOIN pg_database ON pg_database.oid = database
+                WHERE locktype = 'advisory' AND classid = {LOCK_CLASS} AND objsubid = 2
+                AND granted AND datname = current_database()
+            ),
+            checked_at, problem,
+            CASE WHEN noticed_at > now() - interval '1 day' THEN notice END,
+            stopped,
+            (
+                SELECT coalesce(sum(posts), 0)::bigint FROM earful.feed_spending AS spending
+                WHERE spending.source = feeds.source AND day = {TODAY}
+            )
+        FROM earful.feeds ORDER BY source
+    """
+    return list(starmap(FeedHealth, connection.execute(text(statement))))
+
+
+def _update(connection: Connection, source: str, changes: str, **values: object) -> None:
+    statement = text(f"UPDATE earful.feeds SET {changes} WHERE source = :source")
+    connection.execute(statement, {"source": source, **values})
+
+
+def start_feed(connection: Connection, source: str, connector: str) -> None:
+    """One connector's cursor means nothing to another, so a change of connector drops it."""
+    changes = """
+        cursor = CASE WHEN connector = :connector THEN cursor ELSE '{}' END,
+        connector = :connector, stopped = false, problem = NULL
+    """
+    _update(connection, source, changes, connector=connector)
+
+
+def stop_feed(connection: Connection, source: str) -> None:
+    _update(connection, source, "stopped = true")
+
+
+def read_cursor(connection: Connection, source: str) -> str:
+    statement = text("SELECT cursor FROM earful.feeds WHERE source = :source")
+    return str(connection.execute(statement, {"source": source}).scalar_one())
+
+
+def save_cursor(connection: Connection, source: str, cursor: str) -> None:
+    changes = "cursor = :cursor, checked_at = now(), problem = NULL"
+    _update(connection, source, changes, cursor=cursor)
+
+
+def report_problem(connection: Connection, source: str, problem: str) -> None:
+    _update(connection, source, "problem = :problem", problem=problem)
+
+
+def report_notice(connection: Connection, source: str, notice: str) -> None:
+    _update(connection, source, "notice = :notice, noticed_at = now()", notice=notice)
+
+
+def spend(connection: Connection, source: str, purpose: str, posts: int) -> None:
+    statement = f"""
+        INSERT INTO earful.feed_spending AS total VALUES (:source, {TODAY}, :purpose, :posts)
+        ON CONFLICT (source, day, purpose) DO UPDATE SET posts = total.posts + excluded.posts
+    """
+    connection.execute(text(statement), {"source": source, "purpose": purpose, "posts": posts})
+
+
+def spent_today(connection: Connection, source: str) -> dict[str, int]:
+    statement = f"""
+        SELECT purpose, posts FROM earful.feed_spending WHERE source = :source AND day = {TODAY}
+    """
+    return {row[0]: row[1] for row in connection.execute(text(statement), {"source": source})}
