@@ -1,0 +1,38 @@
+import click
+
+import earful
+from earful.cli.options import with_settings
+from earful.cli.terminal import highlighted, note
+from earful.config import Settings
+from earful.ingest.registry import read_source
+from earful.workers.trial import try_source
+
+
+@click.group("sources")
+def command() -> None:
+    """Try out the sources in earful.toml."""
+
+
+@command.command("test")
+@click.argument("name")
+@click.option("--count", type=click.IntRange(1, 100), default=5, show_default=True)
+@click.option(
+    "--seconds",
+    type=click.IntRange(1, 3600),
+    default=30,
+    show_default=True,
+    help="The longest wait.",
+)
+@with_settings
+def test(name: str, count: int, seconds: int, settings: Settings) -> None:
+    """Show a few scored comments from a source, without storing anything."""
+    source = read_source(settings, name)
+    analyzer = earful.load(settings.model, settings.device)
+    analyzer.config.domain_index(settings.domain(name))  # before any post is paid for
+    note(f"Asking {source.connector} for {count} comments, for up to {seconds} seconds.")
+    comments = try_source(source, count, seconds, note)
+    results = analyzer.score([comment.text for comment in comments], settings.domain(name))
+    for comment, aspects in zip(comments, results, strict=True):
+        remark = click.style("  (not English, not scored)", dim=True) if aspects is None else ""
+        click.echo(highlighted(comment.text, aspects or []) + remark)
+    note("Nothing was stored." if comments else "The service answered, but with no comment.")

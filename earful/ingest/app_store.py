@@ -1,0 +1,129 @@
+"""App Store reviews: of any app from the public feed, or of one's own from App Store Connect."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+from msgspec import Meta
+
+from earful.ingest.connector import Batch, Cursor, Item, WebAddress
+from earful.ingest.fields import dig, listed, present, titled
+from earful.ingest.reviews import KeyOptions, Page, ReviewConnector, signed_token
+from earful.ingest.trouble import Refused, Trouble
+
+PUBLIC_URL = "https://itunes.apple.com"
+CONNECT_URL = "https://api.appstoreconnect.apple.com"
+PUBLIC_PAGES, PUBLIC_PAGE_SIZE = 10, 50
+
+Country = Annotated[str, Meta(pattern=r"^[A-Za-z]{2}\Z")]
+
+
+class AppStoreOptions(KeyOptions, kw_only=True):
+    app: Annotated[int, Meta(gt=0)]
+    countries: Annotated[list[Country], Meta(min_length=1)] | None = None
+    key_id: str | None = None
+    issuer_id: str | None = None
+    base_url: WebAddress | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        parts = (self.key or self.key_file, self.key_id, self.issuer_id)
+        if any(parts) and not all(parts):
+            raise ValueError(
+                "App Store Connect needs `key_id`, `issuer_id` and `key_file` or `key`"
+            )
+        if self.key_id and self.countries:
+            raise ValueError("App Store Connect gives every country, so leave `countries` out")
+
+
+class AppStore(ReviewConnector[AppStoreOptions]):
+    options_type = AppStoreOptions
+    service = "The App Store"
+    key_advice = "Check `key_id`, `issuer_id` and the key, whose role must allow reading reviews."
+
+    def token(self) -> str | None:
+        if not self.options.key_id:
+            return None
+        claims = {"iss": self.options.issuer_id, "aud": "appstoreconnect-v1"}
+        return signed_token(claims, self.options.read_key(), "ES256", self.options.key_id)
+
+    def read(self, cursor: Cursor) -> Iterator[Batch]:
+        app = self.options.app
+        if self.options.key_id:
+            yield from self.walk(cursor, f"{app} connect", self._own_pages())
+            return
+        answered, refusal = False, None
+        for country in map(str.lower, self.options.countries or ["us"]):
+            try:
+                for batch in self.walk(cursor, f"{app} {country}", self._public_pages(country)):
+                    answered = True
+                    yield batch
+            except Refused as error:  # the app may be sold in the other countries
+                refusal = error
+        if refusal:
+            raise Trouble(str(refusal), self.interval())
+        if not answered:
+            raise Trouble(
+                "Apple's public feed is empty: either the app has no reviews in `countries`, or "
+                "the feed is failing, as it often does. For your own app, use an API key.",
+                self.interval(),
+            )
+
+    def _public_pages(self, country: str) -> Iterator[Page | None]:
+        base, app = (self.options.base_url or PUBLIC_URL).rstrip("/"), self.options.app
+        more_expected = True
+        for number in range(1, PUBLIC_PAGES + 1):
+            url = f"{base}/{country}/rss/customerreviews/page={number}/id={app}/sortby=mostrecent"
+            feed = dig(self.request_json(url + "/json").json, "feed")
+            entries = listed(dig(feed, "entry"))
+            if not entries:
+                links = [dig(link, "attributes", "rel") for link in listed(dig(feed, "link"))]
+                if number == 1 and "self" not in links:
+                    raise Refused(
+                        f"The App Store knows no app {app} in `{country}`. "
+                        "`app` is the number after `id` in the address of its page."
+                    )
+                if more_expected:
+                    yield None
+                return
+            more_expected = len(entries) >= PUBLIC_PAGE_SIZE
+            # An entry without a rating is the app itself.
+            yield _page([self._public(e, country) for e in entries if dig(e, "im:rating")])
+
+    def _public(self, entry: Any, country: str) -> Item:
+        return {
+            "id": dig(entry, "id", "label"),
+            "text": titled(dig(entry, "title", "label"), dig(entry, "content", "label")),
+            "created_at": dig(entry, "updated", "label"),
+            "author": dig(entry, "author", "name", "label"),
+            "rating": dig(entry, "im:rating", "label"),
+            "subject": self.options.app,
+            "tags": present(country=country, version=dig(entry, "im:version", "label")),
+        }
+
+    def _own_pages(self) -> Iterator[Page]:
+        base = (self.options.base_url or CONNECT_URL).rstrip("/")
+        url = f"{base}/v1/apps/{self.options.app}/customerReviews?sort=-createdDate&limit=200"
+        asked = set()
+        while url and url not in asked:
+            if not str(url).startswith(base + "/"):  # the token would go with it
+                raise Refused("The App Store links to a page on another host. Check `base_url`.")
+            asked.add(url)
+            reply = self.request_json(url).json
+            yield _page([self._own(review) for review in listed(reply.get("data"))])
+            url = dig(reply, "links", "next")
+
+    def _own(self, review: Any) -> Item:
+        about = dig(review, "attributes")
+        return {
+            "id": dig(review, "id"),
+            "text": titled(dig(about, "title"), dig(about, "body")),
+            "created_at": dig(about, "createdDate"),
+            "author": dig(about, "reviewerNickname"),
+            "rating": dig(about, "rating"),
+            "subject": self.options.app,
+            "tags": present(country=dig(about, "territory")),
+        }
+
+
+def _page(reviews: list[Item]) -> Page:
+    return Page(reviews, [review["created_at"] for review in reviews])

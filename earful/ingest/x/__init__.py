@@ -1,0 +1,1 @@
+"""X: the filtered stream, recent search, and the re-check that its terms demand."""

@@ -1,0 +1,115 @@
+"""Follows X by its filtered stream, or by searching now and then."""
+
+import json
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import httpx
+
+from earful.ingest.connector import Batch, Cursor, Item
+from earful.ingest.fields import dig, listed
+from earful.ingest.http import LARGEST_REPLY
+from earful.ingest.trouble import Dropped
+from earful.ingest.x import search
+from earful.ingest.x.api import OLD_FIELDS, SMALLEST_PAGE, XApi, midnight
+from earful.ingest.x.posts import comments, time_of
+from earful.ingest.x.recheck import recheck
+from earful.ingest.x.rules import sync_rules
+
+# More than the time between two heartbeats, and no more than the margin that cursors keep.
+LONGEST_HOLD_UP = search.LAG_SECONDS
+
+
+class X(XApi):
+    def interval(self) -> float:
+        return 0 if self.options.mode == "stream" else self.options.poll_seconds
+
+    def sample(self) -> Iterator[Batch]:
+        """One smallest page a query, so that a trial costs cents and leaves no rule behind."""
+        for query, subject in self.options.rules().items():
+            reply = self.buy(search.PATH, "new", {"query": query, "max_results": SMALLEST_PAGE})
+            if reply.status == 400:
+                raise self.explain(reply)
+            yield Batch(comments(listed(reply.json.get("data")), subject))
+
+    def read(self, cursor: Cursor) -> Iterator[Batch]:
+        rules = self.options.rules()
+        start = time.time() - max(3600 * self.options.history_hours, search.LAG_SECONDS)
+        for query in cursor.keys() - rules:
+            del cursor[query]
+        for query in rules:
+            cursor.setdefault(query, {"whole": start})
+        yield from recheck(self)  # first, so that new posts cannot use up its share
+        if self.options.mode == "search":
+            yield from self._search(cursor)
+            return
+        self.afford(SMALLEST_PAGE)
+        subjects = sync_rules(self)
+        with self.stream(self.url("tweets/search/stream"), params=OLD_FIELDS) as response:
+            if not response.is_success:
+                raise self.explain(self.receive(response))
+            yield Batch()
+            yield from self._follow(response, subjects, cursor)
+
+    def _search(self, cursor: Cursor) -> Iterator[Batch]:
+        # The one that is furthest behind first, so that a short budget starves none for good.
+        rules = sorted(self.options.rules().items(), key=lambda rule: cursor[rule[0]]["whole"])
+        for query, subject in rules:
+            yield from search.search(self, query, subject, cursor[query])
+
+    def _follow(
+        self, response: httpx.Response, subjects: dict[str, str | None], cursor: Cursor
+    ) -> Iterator[Batch]:
+        """The stream has no cursor: it moves the searches' on, once they have closed the gap."""
+        connected = heard = time.time()
+        day, closed = midnight(), False
+        yield from self._search(cursor)
+        for messages in _messages(response):
+            posts = [message for message in messages if dig(message, "data")]
+            self.feed.spend("new", len(posts))
+            now = time.time()
+            # After a hold-up, what waits in the buffers says nothing of the present.
+            held_up, heard = now - heard > LONGEST_HOLD_UP, now
+            ending = next((m for m in messages if dig(m, "errors") and m not in posts), None)
+            if closed and not held_up and not ending:
+                times = filter(None, (time_of(dig(post, "data", "id")) for post in posts))
+                whole = min([now, *(moment.timestamp() for moment in times)]) - search.LAG_SECONDS
+                for query, state in cursor.items():
+                    cursor[query] = {"whole": max(whole, state["whole"])}
+            yield Batch([item for post in posts for item in _matched(post, subjects)])
+            if ending:
+                reason = dig(listed(ending["errors"])[0], "title")
+                raise Dropped(f"X ended the stream ({reason}). Connecting again.")
+            if held_up:
+                return
+            if day != (day := midnight()):
+                yield from recheck(self)
+            self.afford(1)
+            if not closed and now - connected >= search.LAG_SECONDS:
+                yield from self._search(cursor)  # for what had not reached search the first time
+                closed = True
+        raise Dropped("X closed the stream. Connecting again.")
+
+
+def _messages(response: httpx.Response) -> Iterator[list[Any]]:
+    """Those that each chunk completes: none, for a heartbeat."""
+    rest = b""
+    for chunk in response.iter_bytes():
+        # As bytes, since a post may hold U+2028, at which text would be split too.
+        *lines, rest = (rest + chunk).split(b"\n")
+        if len(rest) > LARGEST_REPLY:
+            raise Dropped("X's stream sent a line without end. Connecting again.")
+        messages = []
+        for line in lines:
+            with suppress(ValueError, RecursionError):
+                messages.append(json.loads(line))
+        if lines:
+            yield messages
+
+
+def _matched(message: Any, subjects: dict[str, str | None]) -> list[Item]:
+    rules = {str(dig(rule, "id")) for rule in listed(message.get("matching_rules"))}
+    own = [subject for rule, subject in subjects.items() if rule in rules]
+    return comments([message["data"]], own[0] if own else None) if own or not rules else []

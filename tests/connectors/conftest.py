@@ -1,0 +1,52 @@
+import socket
+
+import pytest
+
+from earful.config import Settings
+from earful.ingest import bluesky
+from earful.storage.database import open_database
+from earful.storage.state import forget_everything
+from earful.workers import collect
+from earful.workers.delivery import LiveFeed
+from tests.connectors.rig import Rig
+
+
+@pytest.fixture(autouse=True)
+def loopback_only(monkeypatch):
+    """A connector whose address was not overridden must not reach its real service."""
+    resolve = socket.getaddrinfo
+
+    def only_loopback(host, *arguments, **options):
+        assert host == "127.0.0.1", f"a test tried to reach {host}"
+        return resolve(host, *arguments, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", only_loopback)
+    monkeypatch.setenv("no_proxy", "*")
+
+
+@pytest.fixture(scope="session")
+def feeds_database(server):
+    """One for all these tests, since emptying it is quicker than making another."""
+    with server.connect() as connection:
+        connection.exec_driver_sql("CREATE DATABASE feeds")
+    url = f"postgresql://earful@/feeds?host={server.url.query['host']}"
+    with open_database(Settings(database_url=url)) as engine:
+        yield engine
+
+
+@pytest.fixture
+def rig(feeds_database, monkeypatch):
+    """Collectors in this process, whose every wait is noted and then cut short."""
+    with feeds_database.begin() as connection:
+        forget_everything(connection)
+    rig, sleep = Rig(feeds_database), LiveFeed.sleep
+
+    def nap(feed, seconds):
+        rig.waits.append(seconds)
+        sleep(feed, seconds if seconds == float("inf") else min(seconds, 0.02))
+
+    monkeypatch.setattr(LiveFeed, "sleep", nap)
+    monkeypatch.setattr(collect, "LEASE_SECONDS", 0.05)
+    monkeypatch.setattr(bluesky, "BATCH_SECONDS", 0.03)
+    yield rig
+    rig.close()

@@ -1,0 +1,1 @@
+"""The services, on loopback. Each has `add`, `options`, `fault` and `generous`."""
