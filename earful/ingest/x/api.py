@@ -104,10 +104,11 @@ class XApi(HttpConnector[XOptions]):
         """The posts left for today. With fewer than `least`, the source rests until tomorrow."""
         if (left := self.left()) >= least:
             return left
+        until_midnight = midnight() + timedelta(days=1, seconds=1) - datetime.now(UTC)
         raise Refused(
             f"Today's budget of {self.options.posts_per_day:,} posts is spent, so reading resumes "
             "at midnight UTC. Raise `posts_per_day`, or narrow the query.",
-            (midnight() + timedelta(days=1, seconds=1) - datetime.now(UTC)).total_seconds(),
+            min(until_midnight.total_seconds(), Refused.longest),  # the machine may be suspended
         )
 
     def buy(self, path: str, purpose: str, params: dict[str, Any]) -> Reply:

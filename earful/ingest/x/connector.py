@@ -43,7 +43,7 @@ class X(XApi):
             cursor.setdefault(query, {"whole": start})
         yield from recheck(self)  # first, so that new posts cannot use up its share
         if self.options.mode == "search":
-            yield from self._search(cursor)
+            yield from search.search(self, cursor)
             return
         self.afford(SMALLEST_PAGE)
         subjects = sync_rules(self)
@@ -53,19 +53,13 @@ class X(XApi):
             yield Batch()
             yield from self._follow(response, subjects, cursor)
 
-    def _search(self, cursor: Cursor) -> Iterator[Batch]:
-        # The one that is furthest behind first, so that a short budget starves none for good.
-        rules = sorted(self.options.rules().items(), key=lambda rule: cursor[rule[0]]["whole"])
-        for query, subject in rules:
-            yield from search.search(self, query, subject, cursor[query])
-
     def _follow(
         self, response: httpx.Response, subjects: dict[str, str | None], cursor: Cursor
     ) -> Iterator[Batch]:
         """The stream has no cursor: it moves the searches' on, once they have closed the gap."""
         connected = heard = time.time()
         day, closed = midnight(), False
-        yield from self._search(cursor)
+        yield from search.search(self, cursor)
         for messages in _messages(response):
             posts = [message for message in messages if dig(message, "data")]
             self.feed.spend("new", len(posts))
@@ -88,7 +82,9 @@ class X(XApi):
                 yield from recheck(self)
             self.afford(1)
             if not closed and now - connected >= search.LAG_SECONDS:
-                yield from self._search(cursor)  # for what had not reached search the first time
+                yield from search.search(
+                    self, cursor
+                )  # for what had not reached search the first time
                 closed = True
         raise Dropped("X closed the stream. Connecting again.")
 

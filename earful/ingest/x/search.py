@@ -1,6 +1,7 @@
 """Recent search: the whole of polling, and what fills the stream's gaps."""
 
 import time
+from collections import deque
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
@@ -18,53 +19,72 @@ WINDOW = 7 * 86400 - 600
 LAG_SECONDS = 30
 
 
-def search(api: XApi, query: str, subject: str | None, state: Cursor) -> Iterator[Batch]:
-    """Everything since the last whole search, newest first.
+def search(api: XApi, cursor: Cursor) -> Iterator[Batch]:
+    """A page of each query in turn, so that a busy one cannot take a short budget for itself."""
+    rules = api.options.rules().items()
+    turns = deque(_search_one(api, query, subject, cursor[query]) for query, subject in rules)
+    while turns:
+        if batch := next(turns[0], None):
+            yield batch
+            turns.rotate(-1)
+        else:
+            turns.popleft()
 
-    In `state`, all before the time `whole` has been read, up to the post `since_id` if there is
-    one. A search that was cut short leaves `rest`, so that no page is paid for twice.
+
+def _search_one(api: XApi, query: str, subject: str | None, state: Cursor) -> Iterator[Batch]:
+    """The present first, then what earlier searches had to leave.
+
+    `state` says where the present begins: after the post `since_id` or, failing that, at the time
+    `whole`. Each of its `gaps` begins likewise and ends at `until_id`, so that no page is paid
+    for twice.
     """
-    if "rest" in state:
-        yield from _pages(api, query, subject, state)
-    yield from _pages(api, query, subject, state)
+    present: Cursor = {key: state[key] for key in ("whole", "since_id") if key in state}
+    yield from _pages(api, query, subject, state, present)
+    while state["gaps"]:
+        yield from _pages(api, query, subject, state, state["gaps"][0])
 
 
-def _pages(api: XApi, query: str, subject: str | None, state: Cursor) -> Iterator[Batch]:
-    rest = state.get("rest") or {"whole": time.time() - LAG_SECONDS}
-    params = {"query": query, "sort_order": "recency"} | _lower_bound(api, state)
-    if "until_id" in rest:
-        params["until_id"] = rest["until_id"]
+def _pages(
+    api: XApi, query: str, subject: str | None, state: Cursor, span: Cursor
+) -> Iterator[Batch]:
+    gaps, asked_at = state.setdefault("gaps", []), time.time()
+    params = {"query": query, "sort_order": "recency"} | _lower_bound(api, span)
+    if "until_id" in span:
+        params["until_id"] = span["until_id"]
     while True:
         size = min(api.afford(SMALLEST_PAGE), LARGEST_PAGE)
         reply = api.buy(PATH, "new", params | {"max_results": size})
         if _too_old(reply, params, "since_id"):
-            del state["since_id"]
-            yield from _pages(api, query, subject, state)
+            if state.get("since_id") == span.pop("since_id"):
+                del state["since_id"]
+            yield from _pages(api, query, subject, state, span)
             return
         if reply.status == 400 and not _too_old(reply, params, "until_id"):
             raise api.explain(reply)
         posts, meta = listed(dig(reply.json, "data")), dig(reply.json, "meta")
-        if posts:
-            rest.setdefault("since_id", dig(meta, "newest_id") or dig(posts[0], "id"))
-            rest["until_id"] = dig(meta, "oldest_id") or dig(posts[-1], "id")
+        if not gaps or gaps[0] is not span:  # the first page: the rest is a gap until it is read
+            gaps.insert(0, span)
+            state["whole"] = asked_at - LAG_SECONDS
+            if newest := dig(meta, "newest_id"):
+                state["since_id"] = newest
+        if oldest := dig(meta, "oldest_id"):
+            span["until_id"] = oldest
         token = dig(meta, "next_token")
-        if more := token and token != params.get("next_token"):
-            state["rest"], params["next_token"] = rest, token
-        else:
-            state.pop("rest", None)
-            state.update({key: rest[key] for key in ("whole", "since_id") if rest.get(key)})
+        if last := not token or token == params.get("next_token"):
+            del gaps[0]
+        params["next_token"] = token
         yield Batch(comments(posts, subject))
-        if not more:
+        if last:
             return
 
 
-def _lower_bound(api: XApi, state: Cursor) -> dict[str, Any]:
-    if "since_id" in state:
-        return {"since_id": state["since_id"]}
-    start = max(state["whole"], time.time() - WINDOW)
-    if start > state["whole"]:
+def _lower_bound(api: XApi, span: Cursor) -> dict[str, Any]:
+    if "since_id" in span:
+        return {"since_id": span["since_id"]}
+    start = max(span["whole"], time.time() - WINDOW)
+    if start > span["whole"]:
         api.feed.notice(
-            f"X's search reaches back 7 days, so posts from {_written(state['whole'])} "
+            f"X's search reaches back 7 days, so posts from {_written(span['whole'])} "
             f"to {_written(start)} may have been missed."
         )
     return {"start_time": _written(start)}
