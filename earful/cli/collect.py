@@ -1,19 +1,32 @@
-import click
+import logging
+import threading
 
-from earful.broker.publisher import open_publisher
+import click
+from sqlalchemy import Engine
+
+from earful.broker.publisher import Publisher
 from earful.cli.options import with_settings
+from earful.cli.service import serve
 from earful.config import Settings
-from earful.errors import EarfulError
-from earful.storage.database import open_database
 from earful.workers.collect import collect_roles
-from earful.workers.roles import run_roles
+from earful.workers.roles import Role
+
+log = logging.getLogger(__name__)
 
 
 @click.command("collect")
 @with_settings
 def command(settings: Settings) -> None:
     """Run the connectors and publish what they find, until stopped."""
-    if all(source.connector is None for source in settings.sources.values()):
-        raise EarfulError("No source has a connector. Add one to earful.toml: see `earful init`.")
-    with open_database(settings) as engine, open_publisher(engine, settings) as publisher:
-        run_roles(*collect_roles(engine, settings, publisher))
+    serve(settings, _roles)
+
+
+def _roles(engine: Engine, settings: Settings, publisher: Publisher) -> list[Role]:
+    if not (roles := collect_roles(engine, settings, publisher)):
+        log.warning("No source has a connector. Add one to earful.toml, and start again.")
+    return [*roles, _stay_up]
+
+
+def _stay_up(stop: threading.Event) -> None:
+    """Even with nothing to do, or a supervisor would restart it for ever."""
+    stop.wait()

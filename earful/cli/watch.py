@@ -7,18 +7,21 @@ from earful.cli.options import port_option, with_settings
 from earful.cli.run import run_everything
 from earful.cli.terminal import note
 from earful.config import Settings, SourceSettings
+from earful.errors import EarfulError
 from earful.ingest.registry import read_source
 from earful.types import MAX_SOURCE
 
 
 @click.command("watch")
 @click.argument("words", nargs=-1, required=True)
+@click.option("--source", metavar="NAME", help="To store them under, instead of bluesky-WORDS.")
 @port_option
 @click.option("--no-browser", is_flag=True, help="Do not open the dashboard.")
 @click.option("--jetstream", metavar="URL", help="A Jetstream host other than the usual one.")
 @with_settings
 def command(
     words: tuple[str, ...],
+    source: str | None,
     port: int | None,
     no_browser: bool,
     jetstream: str | None,
@@ -29,10 +32,13 @@ def command(
     Each argument is followed on its own, so put a phrase in quotes: earful watch "some brand".
     """
     # Named for its words, so that another watch has comments and a cursor of its own.
-    name = "-".join(["bluesky", *re.findall(r"\w+", " ".join(sorted(words)).lower())])[:MAX_SOURCE]
+    slug = "-".join(["bluesky", *re.findall(r"\w+", " ".join(sorted(words)).lower())])
+    name = source or slug[:MAX_SOURCE]
+    if len(name) > MAX_SOURCE:
+        raise EarfulError(f"A source's name has at most {MAX_SOURCE} characters.")
     options = {"keywords": list(words)} | ({"base_url": jetstream} if jetstream else {})
     # The configured connectors stay at rest: some cost money.
-    sources = {key: replace(source, connector=None) for key, source in settings.sources.items()}
+    sources = {key: replace(other, connector=None) for key, other in settings.sources.items()}
     sources[name] = SourceSettings(settings.domain(name), "bluesky", options)
     settings = replace(settings, sources=sources)
     read_source(settings, name)  # a mistake shows before anything starts

@@ -12,7 +12,7 @@ from earful.ingest.trouble import Refused, Trouble
 
 PUBLIC_URL = "https://itunes.apple.com"
 CONNECT_URL = "https://api.appstoreconnect.apple.com"
-PUBLIC_PAGES, PUBLIC_PAGE_SIZE = 10, 50
+PUBLIC_PAGES, PUBLIC_PAGE_SIZE, CONNECT_PAGE_SIZE = 10, 50, 200
 
 Country = Annotated[str, Meta(pattern=r"^[A-Za-z]{2}\Z")]
 
@@ -49,12 +49,14 @@ class AppStore(ReviewConnector[AppStoreOptions]):
     def read(self, cursor: Cursor) -> Iterator[Batch]:
         app = self.options.app
         if self.options.key_id:
-            yield from self.walk(cursor, f"{app} connect", self._own_pages())
+            yield from self.walk(cursor, f"{app} connect", self._own_pages(), CONNECT_PAGE_SIZE)
+            yield Batch()
             return
         answered, refusal = False, None
         for country in map(str.lower, self.options.countries or ["us"]):
             try:
-                for batch in self.walk(cursor, f"{app} {country}", self._public_pages(country)):
+                pages = self._public_pages(country)
+                for batch in self.walk(cursor, f"{app} {country}", pages, PUBLIC_PAGE_SIZE):
                     answered = True
                     yield batch
             except Refused as error:  # the app may be sold in the other countries
@@ -68,26 +70,24 @@ class AppStore(ReviewConnector[AppStoreOptions]):
                 self.interval(),
             )
 
-    def _public_pages(self, country: str) -> Iterator[Page | None]:
+    def _public_pages(self, country: str) -> Iterator[Page]:
         base, app = (self.options.base_url or PUBLIC_URL).rstrip("/"), self.options.app
-        more_expected = True
         for number in range(1, PUBLIC_PAGES + 1):
             url = f"{base}/{country}/rss/customerreviews/page={number}/id={app}/sortby=mostrecent"
             feed = dig(self.request_json(url + "/json").json, "feed")
             entries = listed(dig(feed, "entry"))
-            if not entries:
-                links = [dig(link, "attributes", "rel") for link in listed(dig(feed, "link"))]
-                if number == 1 and "self" not in links:
-                    raise Refused(
-                        f"The App Store knows no app {app} in `{country}`. "
-                        "`app` is the number after `id` in the address of its page."
-                    )
-                if more_expected:
-                    yield None
-                return
-            more_expected = len(entries) >= PUBLIC_PAGE_SIZE
+            links = [dig(link, "attributes", "rel") for link in listed(dig(feed, "link"))]
+            if number == 1 and not entries and "self" not in links:
+                raise Refused(
+                    f"The App Store knows no app {app} in `{country}`. "
+                    "`app` is the number after `id` in the address of its page."
+                )
             # An entry without a rating is the app itself.
-            yield _page([self._public(e, country) for e in entries if dig(e, "im:rating")])
+            yield Page.by_creation(
+                [self._public(e, country) for e in entries if dig(e, "im:rating")]
+            )
+            if not entries:
+                return
 
     def _public(self, entry: Any, country: str) -> Item:
         return {
@@ -102,14 +102,15 @@ class AppStore(ReviewConnector[AppStoreOptions]):
 
     def _own_pages(self) -> Iterator[Page]:
         base = (self.options.base_url or CONNECT_URL).rstrip("/")
-        url = f"{base}/v1/apps/{self.options.app}/customerReviews?sort=-createdDate&limit=200"
+        query = f"sort=-createdDate&limit={CONNECT_PAGE_SIZE}"
+        url = f"{base}/v1/apps/{self.options.app}/customerReviews?{query}"
         asked = set()
         while url and url not in asked:
             if not str(url).startswith(base + "/"):  # the token would go with it
                 raise Refused("The App Store links to a page on another host. Check `base_url`.")
             asked.add(url)
             reply = self.request_json(url).json
-            yield _page([self._own(review) for review in listed(reply.get("data"))])
+            yield Page.by_creation([self._own(review) for review in listed(reply.get("data"))])
             url = dig(reply, "links", "next")
 
     def _own(self, review: Any) -> Item:
@@ -123,7 +124,3 @@ class AppStore(ReviewConnector[AppStoreOptions]):
             "subject": self.options.app,
             "tags": present(country=dig(about, "territory")),
         }
-
-
-def _page(reviews: list[Item]) -> Page:
-    return Page(reviews, [review["created_at"] for review in reviews])

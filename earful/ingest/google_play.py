@@ -15,6 +15,7 @@ from earful.ingest.trouble import Limited, Refused, Trouble
 
 SCOPE = "https://www.googleapis.com/auth/androidpublisher"
 GRANT = "urn:ietf:params:oauth:grant-type:jwt-bearer"
+PAGE_SIZE = 100
 WINDOW = 7 * 86400
 
 
@@ -74,18 +75,19 @@ class GooglePlay(ReviewConnector[GooglePlayOptions]):
             self.feed.notice(
                 "Google Play lists a week of reviews, and the last poll was longer ago."
             )
-        yield from self.walk(cursor, self.options.package, self._pages())
+        yield from self.walk(cursor, self.options.package, self._pages(), PAGE_SIZE)
         cursor["polled"] = now
         yield Batch()
 
     def _pages(self) -> Iterator[Page]:
         base = self.options.base_url.rstrip("/")
         url = f"{base}/androidpublisher/v3/applications/{self.options.package}/reviews"
-        params: dict[str, Any] = {"maxResults": 100}
+        params: dict[str, Any] = {"maxResults": PAGE_SIZE}
         while True:
             reply = self.request_json(url, params=params).json
-            reviews = [self._review(review) for review in listed(reply.get("reviews"))]
-            yield Page(reviews, [review["created_at"] for review in reviews])
+            yield Page.by_creation(
+                [self._review(review) for review in listed(reply.get("reviews"))]
+            )
             token = dig(reply, "tokenPagination", "nextPageToken")
             if not token or token == params.get("token"):
                 return

@@ -20,6 +20,7 @@ SWEEP_EVERY, SWEEP_BACK = 900, 3 * 3600
 # As many as a server takes in one request.
 RECHECKS_PER_POLL = 20
 RECHECK_EVERY = timedelta(days=1)
+GONE = (404, 410)
 
 Hashtag = Annotated[str, Meta(pattern=r"^#?[^\s#/.]+\Z", max_length=200)]
 
@@ -124,9 +125,9 @@ class Mastodon(HttpConnector[MastodonOptions]):
         for number, uri in asked.items():
             if number not in found:
                 # A deletion is for good, and an old or closed server leaves out living posts too.
-                reply = self.request_json(f"{url}/{quote(number, safe='')}", accept=(404, 410))
-                if reply.status in (404, 410):
-                    if dig(reply.json, "error"):  # else it is a proxy that answers
+                reply = self.request_json(f"{url}/{quote(number, safe='')}", accept=(403, *GONE))
+                if reply.status != 200:
+                    if reply.status in GONE and dig(reply.json, "error"):  # not a proxy's page
                         items.append({"id": uri, "deleted": True})
                     continue
                 found[number] = reply.json

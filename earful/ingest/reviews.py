@@ -55,13 +55,17 @@ class Page(NamedTuple):
     # What the list is sorted by, for each review.
     times: list[datetime | str | None]
 
+    @classmethod
+    def by_creation(cls, reviews: list[Item]) -> "Page":
+        return cls(reviews, [review["created_at"] for review in reviews])
+
 
 ReviewOptionsT = TypeVar("ReviewOptionsT", bound=ReviewOptions)
 
 
 class ReviewConnector(HttpConnector[ReviewOptionsT]):
-    def walk(self, cursor: Cursor, name: str, pages: Iterable[Page | None]) -> Iterator[Batch]:
-        """Reads as many of `pages` as it must. None among them is an end that may be false.
+    def walk(self, cursor: Cursor, name: str, pages: Iterable[Page], full: int) -> Iterator[Batch]:
+        """Reads as many of `pages` as it must. `full` is the size of a page that is not the last.
 
         A poll that was cut short leaves known pages above unread ones, so the poll after it goes
         on past known pages until it is below the `top` of the last poll that was whole.
@@ -70,9 +74,12 @@ class ReviewConnector(HttpConnector[ReviewOptionsT]):
         state = cursor.setdefault(f"{name} {days:g}", {"horizon": time.time() - days * 86400})
         cut_short, top = state.get("open", True), state.get("top", state["horizon"])
         first, newest = "top" not in state, top
+        more_expected, in_doubt = True, False
         for page in pages:
-            if page is None:
-                return
+            if not page.reviews:
+                in_doubt = more_expected
+                continue
+            more_expected, in_doubt = len(page.reviews) >= full, False
             times = [moment.timestamp() for moment in map(as_time, page.times) if moment]
             newest = max([newest, *times])
             news = self.feed.has_news(page.reviews)
@@ -82,5 +89,6 @@ class ReviewConnector(HttpConnector[ReviewOptionsT]):
             floor = state["horizon"] if news else top
             if (times and max(times) < floor) or not (news or cut_short):
                 break
-        state.update(open=False, top=min(newest, time.time()))
-        yield Batch()
+        if not in_doubt:  # stores send empty pages when they fail, too
+            state.update(open=False, top=min(newest, time.time()))
+            yield Batch()

@@ -101,8 +101,8 @@ def _item(entry: Any, links: Counter[str | None], base: str) -> Item:
     name = entry.get("id") or (link if links[link] == 1 else None)
     name = name or _hash(link, title, entry.get("published"), text)
     url = None
-    with suppress(ValueError):
-        url = urljoin(base, link) if link and not entry.get("guidislink") else link
+    with suppress(ValueError):  # an id stands in for a missing link, and need be no address
+        url = urljoin(base, link) if link and link != entry.get("id") else link
     return {
         "id": name if len(name) <= MAX_ID else _hash(name),
         "text": text,

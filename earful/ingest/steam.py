@@ -13,6 +13,7 @@ from earful.ingest.fields import dig, from_epoch, listed
 from earful.ingest.reviews import Page, ReviewConnector, ReviewOptions
 
 BY_LAST_UPDATE, ALL_PURCHASES = 2, 1
+PAGE_SIZE = 100
 
 _BREAKS = re.compile(r"\[(?:/?(?:h[1-6]|hr|o?list|quote|code|table|t[rhd])(?:=[^][]*)?|\*)\]", re.I)
 _STYLES = re.compile(r"\[/?(?:[biu]|strike|spoiler|noparse|url)(?:=[^][]*)?\]", re.I)
@@ -36,7 +37,8 @@ class Steam(ReviewConnector[SteamOptions]):
     def read(self, cursor: Cursor) -> Iterator[Batch]:
         options = self.options
         name = " ".join(map(str, (options.app, options.review_bombs, *options.languages)))
-        return self.walk(cursor, name, self._pages())
+        yield from self.walk(cursor, name, self._pages(), PAGE_SIZE)
+        yield Batch()
 
     def _pages(self) -> Iterator[Page]:
         url = self.options.base_url.rstrip("/") + "/IUserReviewsService/GetAppReviews/v1/"
@@ -46,7 +48,7 @@ class Steam(ReviewConnector[SteamOptions]):
             "languages": self.options.languages,
             "purchase_type": ALL_PURCHASES,
             "filter_offtopic_activity": not self.options.review_bombs,
-            "num_per_page": 100,
+            "num_per_page": PAGE_SIZE,
         }
         position, asked = "*", set()
         while position and position not in asked:
@@ -54,13 +56,11 @@ class Steam(ReviewConnector[SteamOptions]):
             params = {"input_json": json.dumps(query | {"cursor": position})}
             answer = dig(self.request_json(url, params=params).json, "response")
             reviews = listed(dig(answer, "reviews"))
-            if not reviews:
-                if position == "*":
-                    self.feed.notice("Steam lists no reviews. Check `app` and `languages`.")
-                return
+            if not reviews and position == "*":
+                self.feed.notice("Steam lists no reviews. Check `app` and `languages`.")
             times = [from_epoch(dig(review, "timestamp_updated")) for review in reviews]
             yield Page([self._review(review) for review in reviews], times)
-            position = dig(answer, "cursor")
+            position = dig(answer, "cursor") if reviews else ""
 
     def _review(self, review: Any) -> Item:
         text, liked = dig(review, "review"), dig(review, "voted_up")

@@ -1,7 +1,7 @@
 """What each connector has published. Unlike `comments`, it does not wait for a worker."""
 
 from collections.abc import Collection, Iterable
-from datetime import datetime
+from datetime import UTC, datetime
 from itertools import starmap
 
 from msgspec import Struct
@@ -74,7 +74,7 @@ def remember_items(connection: Connection, items: Collection[FeedItem]) -> None:
         SELECT {_COLUMNS} FROM json_populate_recordset(NULL::earful.feed_items, :rows)
         ON CONFLICT (source, id) DO UPDATE SET
             digest = excluded.digest, ref = excluded.ref, subject = excluded.subject,
-            author = coalesce(excluded.author, feed_items.author), checked_at = now()
+            author = coalesce(excluded.author, feed_items.author)
     """
     if items:
         execute(connection, statement, items)
@@ -82,10 +82,13 @@ def remember_items(connection: Connection, items: Collection[FeedItem]) -> None:
 
 def mark_checked(connection: Connection, source: str, ids: list[str]) -> None:
     statement = """
-        UPDATE earful.feed_items SET checked_at = now() WHERE source = :source AND id = ANY(:ids)
+        UPDATE earful.feed_items SET checked_at = :now WHERE source = :source AND id = ANY(:ids)
     """
+    # The clock that says what is due, or a post could be due again at once and paid for twice.
     if ids:
-        connection.execute(text(statement), {"source": source, "ids": ids})
+        connection.execute(
+            text(statement), {"source": source, "ids": ids, "now": datetime.now(UTC)}
+        )
 
 
 def forget_items(connection: Connection, source: str, ids: list[str], authors: list[str]) -> None:

@@ -1,6 +1,6 @@
 """What is known of each connector's feed."""
 
-from datetime import datetime
+from datetime import UTC, date, datetime
 from itertools import starmap
 
 from msgspec import Struct
@@ -8,7 +8,6 @@ from sqlalchemy import Connection, text
 
 # With a feed's number, the key of the advisory lock that its collector holds.
 LOCK_CLASS = 0x66656564  # "feed"
-TODAY = "CAST(now() AT TIME ZONE 'UTC' AS date)"
 
 
 class FeedHealth(Struct):
@@ -28,6 +27,11 @@ class FeedHealth(Struct):
     spent_today: int = 0
 
 
+def _today() -> date:
+    """By this machine's clock, not the database's, since a connector waits for midnight by it."""
+    return datetime.now(UTC).date()
+
+
 def feed_health(connection: Connection) -> list[FeedHealth]:
     statement = f"""
         SELECT source, connector,
@@ -41,11 +45,11 @@ def feed_health(connection: Connection) -> list[FeedHealth]:
             stopped,
             (
                 SELECT coalesce(sum(posts), 0)::bigint FROM earful.feed_spending AS spending
-                WHERE spending.source = feeds.source AND day = {TODAY}
+                WHERE spending.source = feeds.source AND day = :day
             )
         FROM earful.feeds ORDER BY source
     """
-    return list(starmap(FeedHealth, connection.execute(text(statement))))
+    return list(starmap(FeedHealth, connection.execute(text(statement), {"day": _today()})))
 
 
 def _update(connection: Connection, source: str, changes: str, **values: object) -> None:
@@ -85,15 +89,17 @@ def report_notice(connection: Connection, source: str, notice: str) -> None:
 
 
 def spend(connection: Connection, source: str, purpose: str, posts: int) -> None:
-    statement = f"""
-        INSERT INTO earful.feed_spending AS total VALUES (:source, {TODAY}, :purpose, :posts)
+    statement = text("""
+        INSERT INTO earful.feed_spending AS total VALUES (:source, :day, :purpose, :posts)
         ON CONFLICT (source, day, purpose) DO UPDATE SET posts = total.posts + excluded.posts
-    """
-    connection.execute(text(statement), {"source": source, "purpose": purpose, "posts": posts})
+    """)
+    values = {"source": source, "day": _today(), "purpose": purpose, "posts": posts}
+    connection.execute(statement, values)
 
 
 def spent_today(connection: Connection, source: str) -> dict[str, int]:
-    statement = f"""
-        SELECT purpose, posts FROM earful.feed_spending WHERE source = :source AND day = {TODAY}
-    """
-    return {row[0]: row[1] for row in connection.execute(text(statement), {"source": source})}
+    statement = text(
+        "SELECT purpose, posts FROM earful.feed_spending WHERE source = :source AND day = :day"
+    )
+    found = connection.execute(statement, {"source": source, "day": _today()})
+    return {row.purpose: row.posts for row in found}

@@ -8,10 +8,11 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from sqlalchemy import Connection, Engine, text
+from sqlalchemy import Connection, Engine, func, select, text
 from sqlalchemy.exc import DBAPIError
 
 from earful.storage.database import is_transient
+from earful.storage.erasure import refuse_if_erased
 from earful.storage.feeds import LOCK_CLASS, start_feed, stop_feed
 
 # So that the server soon frees the locks of a machine that vanished.
@@ -22,6 +23,7 @@ ENROL = text("""
     INSERT INTO earful.feeds (source, connector) SELECT :source, :connector
     WHERE NOT EXISTS (SELECT FROM earful.feeds WHERE source = :source) ON CONFLICT DO NOTHING
 """)
+NUMBER = text("SELECT number FROM earful.feeds WHERE source = :source")
 
 
 class LeaseLost(BaseException):
@@ -38,15 +40,17 @@ class Leases:
         self._held: set[Lease] = set()
 
     def take(self, source: str, connector: str) -> "Lease | None":
-        """None while another collector has the source."""
+        """None while another collector has the source. Refuses one that was erased."""
         with self._turn:
             try:
                 with self._transaction() as connection:
+                    refuse_if_erased(connection, source)
                     connection.execute(ENROL, {"source": source, "connector": connector})
-                    if not _lock(connection, "pg_try_advisory_lock", source):
+                    number = connection.execute(NUMBER, {"source": source}).scalar_one()
+                    if not connection.scalar(select(func.pg_try_advisory_lock(LOCK_CLASS, number))):
                         return None
                     start_feed(connection, source, connector)
-                lease = Lease(self, source)
+                lease = Lease(self, source, number)
                 self._held.add(lease)
                 return lease
             finally:
@@ -70,7 +74,7 @@ class Leases:
         with self._turn:
             with suppress(LeaseLost), self.begin(lease) as connection:
                 stop_feed(connection, lease.source)
-                _lock(connection, "pg_advisory_unlock", lease.source)
+                connection.execute(select(func.pg_advisory_unlock(LOCK_CLASS, lease.number)))
             self._held.discard(lease)
             if not self._held:
                 self._close()
@@ -97,29 +101,24 @@ class Leases:
             session.close()
 
 
-def _lock(connection: Connection, function: str, source: str) -> bool:
-    statement = f"SELECT {function}({LOCK_CLASS}, number) FROM earful.feeds WHERE source = :source"
-    return bool(connection.scalar(text(statement), {"source": source}))
-
-
 class Lease:
-    def __init__(self, leases: Leases, source: str) -> None:
+    def __init__(self, leases: Leases, source: str, number: int) -> None:
         self._leases = leases
         self.source = source
+        self.number = number
 
     @contextmanager
     def begin(self) -> Iterator[Connection]:
         """A transaction that commits only if the lease still holds. Raises LeaseLost if not."""
         with self._leases.begin(self) as connection:
+            if connection.scalar(NUMBER, {"source": self.source}) != self.number:  # erased
+                raise LeaseLost
             yield connection
 
     def holds(self) -> bool:
-        try:
-            with self.begin() as connection:
-                connection.exec_driver_sql("SELECT 1")
-        except LeaseLost:
-            return False
-        return True
+        with suppress(LeaseLost), self.begin():
+            return True
+        return False
 
     def release(self) -> None:
         self._leases.release(self)

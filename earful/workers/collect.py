@@ -10,7 +10,7 @@ from sqlalchemy import Engine
 
 from earful.broker.publisher import Publisher
 from earful.config import Settings
-from earful.errors import Stopped
+from earful.errors import EarfulError, Stopped
 from earful.ingest.registry import Source, read_sources
 from earful.ingest.trouble import Trouble
 from earful.storage.database import patiently
@@ -32,18 +32,23 @@ def collect_roles(engine: Engine, settings: Settings, publisher: Publisher) -> l
 
 
 def _collect(source: Source, leases: Leases, publisher: Publisher, stop: threading.Event) -> None:
-    standing_by = False
+    said = None
     while not stop.is_set():
-        if lease := patiently(partial(leases.take, source.name, source.connector), stop):
+        try:
+            lease = patiently(partial(leases.take, source.name, source.connector), stop)
+            obstacle = "Another collector has this source. Standing by."
+        except EarfulError as error:
+            lease, obstacle = None, str(error)
+        if lease:
             log.info("%s: Collecting from %s.", source.name, source.connector)
             try:
                 _hold(source, lease, publisher, stop)
             finally:
                 lease.release()
-        elif not standing_by:
-            log.info("%s: Another collector has this source. Standing by.", source.name)
-        standing_by = not lease
-        stop.wait(LEASE_SECONDS if standing_by else 0.1)
+        elif obstacle != said:
+            log.warning("%s: %s", source.name, obstacle)
+        said = None if lease else obstacle
+        stop.wait(0.1 if lease else LEASE_SECONDS)
 
 
 def _hold(source: Source, lease: Lease, publisher: Publisher, stop: threading.Event) -> None:
