@@ -1,5 +1,6 @@
 """Runs collectors against mocks, and stores what they publish."""
 
+import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -124,10 +125,16 @@ class Rig:
         seen = set()
         wait_for(lambda: seen.add(self.health(name).checked_at) or len(seen - {None}) > 3, 30)
 
-    def sql(self, statement):
+    def sql(self, statement, **values):
         with self.engine.begin() as connection:
-            connection.execute(text(statement))
+            connection.execute(text(statement), values)
+
+    def plant(self, mock, cursor):
+        """As if an earlier run had left this cursor."""
+        insert = "INSERT INTO earful.feeds (source, connector, cursor) VALUES ('feed', :kind, :at)"
+        self.sql(insert, kind=mock.connector, at=json.dumps(cursor))
 
     def age_checks(self):
         """Makes every kept post due for its re-check."""
+        self.settle()
         self.sql("UPDATE earful.feed_items SET checked_at = now() - interval '2 days'")

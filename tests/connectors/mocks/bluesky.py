@@ -27,6 +27,7 @@ class Bluesky(Mock):
     def __init__(self, first_seq=501):
         super().__init__()
         self.events, self.first_seq, self._adding = [], first_seq, threading.Lock()
+        self.connections = set()
         quiet = logging.Logger("quiet", logging.CRITICAL)
         self._server = serve(self._send, "127.0.0.1", 0, process_request=self._greet, logger=quiet)
         self.url = f"ws://127.0.0.1:{self._server.socket.getsockname()[1]}"
@@ -83,6 +84,7 @@ class Bluesky(Mock):
         return max(start, self.oldest)
 
     def _send(self, connection):
+        self.connections.add(connection)
         with suppress(ConnectionClosed):
             if connection.fault == "drop":
                 connection.close_socket()
@@ -91,6 +93,7 @@ class Bluesky(Mock):
                 connection.recv()
             else:
                 self._stream(connection, self._start(connection))
+        self.connections.remove(connection)
 
     def _stream(self, connection, at):
         sent = 0
