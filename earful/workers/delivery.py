@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import partial
 
+from earful.broker.messages import Lane
 from earful.broker.publisher import Publisher
 from earful.errors import BadRecord, Stopped
 from earful.ingest.connector import Batch, Cursor, Feed, Item
@@ -78,11 +79,9 @@ class LiveFeed(Feed):
             position, news = json.dumps(cursor), self._sort(batch.items)
             # 1. The broker. A crash after this repeats the batch, which changes nothing.
             records: list[Record] = [*news.comments, *news.deletions]
+            lane: Lane = "bulk" if batch.history else "live"
             if records:
-                publish = partial(
-                    self._publisher.publish, records, "bulk" if batch.history else "live"
-                )
-                patiently(publish, self._ended)
+                patiently(partial(self._publisher.publish, records, lane), self._ended)
             # 2. All that says "this was published", at once. Any sooner, a crash would lose it.
             ids = [deletion.id for deletion in news.deletions if deletion.id]
             authors = [self._hash(d.author) for d in news.deletions if d.author and not d.id]

@@ -120,7 +120,8 @@ def test_a_crash_in_mid_page_loses_and_doubles_nothing(rig, mock, moment):
     wait_for(collector.stopping.is_set)
     collector.stop()
 
-    texts += fill(mock, 7, start=len(texts))
+    # A whole page, so that a known page now lies between new ones and those still unread.
+    texts += fill(mock, mock.page_size, start=len(texts))
     rig.start(mock)
     rig.expect(texts)
     assert rows(rig.engine, "SELECT sum(positive) FROM reporting.daily") == [(len(texts),)]

@@ -21,6 +21,12 @@ def streaming(rig, mock, **options):
     return collector
 
 
+def hear_for_a_second(rig):
+    later = time.time() + 1  # a search's start is cut to the second
+    wait_for(lambda: rig.health().checked_at.timestamp() > later)
+    rig.settle()
+
+
 def next_day(rig):
     rig.sql("UPDATE earful.feed_spending SET day = day - 100 * (1 + (random() * 9999)::int)")
 
@@ -72,15 +78,13 @@ def test_a_bad_rule_is_named(rig):
     rig.told("X refused the rule (bad:operator) -is:retweet (No operator)")
 
 
-@pytest.mark.parametrize("ending", ["cut", "announced", "silent", "held up"])
-def test_what_the_stream_missed_is_found_by_search(rig, monkeypatch, ending):
+@pytest.mark.parametrize("ending", ["cut", "announced", "silent"])
+def test_what_the_stream_missed_is_found_by_search(rig, ending):
     mock = rig.mock(XStream)
     streaming(rig, mock, timeout_seconds=0.5 if ending == "silent" else 30)
     texts = [mock.add(f"acme {number}", streamed=False).text for number in range(120)]
     if ending == "silent":
         mock.heartbeat = False
-    elif ending == "held up":
-        monkeypatch.setattr(connector, "LONGEST_HOLD_UP", 0)
     else:
         mock.push(None if ending == "cut" else {"errors": [problem("operational-disconnect")]})
     rig.expect(texts)
@@ -93,14 +97,23 @@ def test_a_restart_does_not_buy_again_what_the_stream_gave(rig, monkeypatch):
     collector = streaming(rig, mock)
     texts = fill(mock, 20)
     rig.expect(texts)
-    later = time.time() + 1  # a search's start is cut to the second
-    wait_for(lambda: rig.health().checked_at.timestamp() > later)
-    rig.settle()
+    hear_for_a_second(rig)
     collector.stop()
     texts.append(mock.add("acme, while it was down", streamed=False).text)
     rig.start(mock)
     rig.expect(texts)
     assert mock.billed == 1
+
+
+def test_heartbeats_read_after_a_hold_up_vouch_for_nothing(rig, monkeypatch):
+    monkeypatch.setattr(search, "LAG_SECONDS", 0)
+    monkeypatch.setattr(connector, "LONGEST_HOLD_UP", 0)
+    mock = rig.mock(XStream)
+    streaming(rig, mock)
+    missed = mock.add("acme, after X gave up on a slow reader", streamed=False)
+    hear_for_a_second(rig)
+    mock.push(None)
+    rig.expect([missed.text])
 
 
 def test_the_budget_holds_across_restarts_and_the_present_comes_first(rig):

@@ -57,7 +57,7 @@ class X(XApi):
         self, response: httpx.Response, subjects: dict[str, str | None], cursor: Cursor
     ) -> Iterator[Batch]:
         """The stream has no cursor: it moves the searches' on, once they have closed the gap."""
-        connected = heard = time.time()
+        connected = heard = drained = time.time()
         day, closed = midnight(), False
         yield from search.search(self, cursor)
         for messages in _messages(response):
@@ -65,9 +65,11 @@ class X(XApi):
             self.feed.spend("new", len(posts))
             now = time.time()
             # After a hold-up, what waits in the buffers says nothing of the present.
-            held_up, heard = now - heard > LONGEST_HOLD_UP, now
+            if now - heard > LONGEST_HOLD_UP:
+                drained = now + LONGEST_HOLD_UP
+            heard = now
             ending = next((m for m in messages if dig(m, "errors") and m not in posts), None)
-            if closed and not held_up and not ending:
+            if closed and now > drained and not ending:
                 times = filter(None, (time_of(dig(post, "data", "id")) for post in posts))
                 whole = min([now, *(moment.timestamp() for moment in times)]) - search.LAG_SECONDS
                 for query, state in cursor.items():
@@ -76,15 +78,12 @@ class X(XApi):
             if ending:
                 reason = dig(listed(ending["errors"])[0], "title")
                 raise Dropped(f"X ended the stream ({reason}). Connecting again.")
-            if held_up:
-                return
             if day != (day := midnight()):
                 yield from recheck(self)
             self.afford(1)
             if not closed and now - connected >= search.LAG_SECONDS:
-                yield from search.search(
-                    self, cursor
-                )  # for what had not reached search the first time
+                # Once more, for what had not reached search the first time.
+                yield from search.search(self, cursor)
                 closed = True
         raise Dropped("X closed the stream. Connecting again.")
 
