@@ -98,9 +98,9 @@ def open_database(settings: Settings) -> Iterator[Engine]:
         try:
             with engine.begin() as connection:
                 _prepare(connection, settings)
+            yield engine
         except DBAPIError as error:
             raise EarfulError(f"Cannot use the database: {first_line(error)}") from None
-        yield engine
 
 
 def is_transient(error: DBAPIError) -> bool:

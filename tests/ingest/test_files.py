@@ -162,6 +162,11 @@ def test_without_ids_twins_count_twice_and_a_later_export_adds_only_its_new_rows
     assert (len(first), len(later - first)) == (3, 1)
 
 
+def test_a_comments_own_id_is_told_from_that_of_its_thread(read):
+    for header in ("id,post_id", "id,review_id", "comment_id,id"):
+        assert [c.id for c in read(f"{header},text\na,7,Good\nb,7,Bad\n")] == ["a", "b"]
+
+
 def test_a_made_id_survives_saving_again_and_never_changes(read):
     typed = ("café, it's good", " cafe\u0301,\xa0it’s good ")
     ids = {read(f'date,text\n2026-03-01,"{text}"')[0].id for text in typed}

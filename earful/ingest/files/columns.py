@@ -18,7 +18,12 @@ ABOUT = "(?:user|customer|verified|full|raw|original|your|open|additional)"
 # For each role, patterns over a name without its spaces. An earlier pattern outranks a later.
 NAMES = {
     "text": ["text", f"(?:{ITEM}|{ABOUT})*{TEXT}", f"{ABOUT}?(?!status|item){ITEM}s?"],
-    "id": ["idstr", f"{ITEM}id", "id"],
+    "id": [
+        "idstr",
+        "(?:review|comment|tweet|message|feedback|response)id",
+        "id",
+        "(?:post|status|ticket)id",
+    ],
     "created_at": [
         "createdat",
         f"{ITEM}?{DATE}?{MADE}(?:at|on|{DATE})*(?:utc)?",
@@ -99,6 +104,10 @@ def _candidates(role: str, columns: Sequence[str], sample: Sample) -> list[str]:
         # A `description` beside a `review` may well be the product's, so those two are a tie.
         found = named if len(named) == 1 else _text_by_values(named, columns, sample)
         return found or named or tiers[1] + tiers[2]
+    if role == "id":
+        # Of a comment's own id and that of what it answers, its own is the one that varies most.
+        variety = {c: len(set(map(str, _values(sample, c)))) for tier in tiers for c in tier}
+        tiers = [[c for c in tier if variety[c] == max(variety.values())] for tier in tiers]
     return next((tier for tier in tiers if tier), [])
 
 

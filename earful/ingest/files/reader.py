@@ -96,24 +96,23 @@ class CommentFile:
                     yield Reject(origin, str(error), private_json(fields, stamp.author_key))
 
     def _check_sample(self, sample: list[Row], options: FileOptions) -> None:
-        def values(role: str) -> list[str]:
-            cells = (cell_text(row.get(self._found.get(role, ""))).strip() for row in sample)
-            return [cell for cell in cells if cell]
-
-        dates = values("created_at")
+        cells = (cell_text(row.get(self._found.get("created_at", ""))).strip() for row in sample)
+        dates = list(filter(None, cells))
         if len(dates) > 2 and not any(map(looks_like_date, dates)):
             raise EarfulError(
                 f"{self._found['created_at']!r} holds no date that earful can read, such as "
                 f"{dates[0][:40]!r}. Choose another with --date-column, or `none`."
             )
         # An `id` may be the product's. Taken for the comment's, it would keep one review of each.
-        ids = values("id")
+        column = self._found.get("id", "")
+        pairs = {
+            (str(row[column]), str(row.get(self._found.get("text", ""))))
+            for row in sample
+            if row.get(column)
+        }
+        displaced = len(pairs) - len(dict(pairs))
         guessed = "id" not in options.columns and not {"revised_at", "deleted"} & self._found.keys()
-        if (
-            guessed
-            and len(ids) >= 10
-            and 2 * len(set(ids)) < min(len(ids), len(set(values("text"))))
-        ):
+        if guessed and displaced >= max(3, len(pairs) / 20):
             raise EarfulError(
                 f"many different comments share a value of {self._found['id']!r}. Pass --id-column "
                 "none if it is not their id, or name it there if they are edits."
