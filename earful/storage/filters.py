@@ -2,15 +2,20 @@
 
 import re
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
 
 from earful.errors import EarfulError
-from earful.storage.topics import fold
 from earful.types import storable
 
 UNITS = {"h": "hours", "d": "days", "w": "weeks"}
+PLACE = {"source": "source = :source", "subject": "subject = :subject"}
+TIME = {"since": "created_at >= :since", "until": "created_at < :until"}
+# No comment lies outside these, and sums on dates between them cannot overflow.
+EARLIEST, LATEST = datetime(1899, 1, 1, tzinfo=UTC), datetime(2201, 1, 1, tzinfo=UTC)
+
+Grain = Literal["hour", "day", "week", "month", "year"]
 
 
 class Filter(Struct, frozen=True):
@@ -20,18 +25,48 @@ class Filter(Struct, frozen=True):
     since: datetime | None = None
     until: datetime | None = None  # exclusive
 
-    def where(self, time_column: str = "created_at") -> tuple[str, dict[str, Any]]:
-        """A condition and its parameters, for a view that has the columns in use."""
-        tests = {
-            "source": "source = :source",
-            "subject": "subject = :subject",
-            "topic": "topic IN (:topic, :folded)",
-            "since": f"{time_column} >= :since",
-            "until": f"{time_column} < :until",
-        }
+    def where(self) -> tuple[str, dict[str, Any]]:
+        """A condition on all but the topic, and its parameters, for comments or aspects."""
+        return self._where(PLACE | TIME)
+
+    def _where(self, tests: dict[str, str]) -> tuple[str, dict[str, Any]]:
         given = {name: storable(value) for name in tests if (value := getattr(self, name))}
-        condition = " AND ".join(tests[name] for name in given) or "true"
-        return condition, given | ({"folded": fold(given["topic"])} if self.topic else {})
+        return " AND ".join(tests[name] for name in given) or "true", given
+
+    def by_days(self, zone: tzinfo, whole_days: bool = True) -> tuple[str, str, dict[str, Any]]:
+        """A condition on daily totals, one on single rows for the days cut, and parameters."""
+        place, parameters = self._where(PLACE)
+        first = self.since and day_of(self.since - timedelta.resolution, zone) + timedelta(1)
+        after = self.until and day_of(self.until, zone)
+        if not whole_days or (first and after and first >= after):
+            return "false", *self.where()
+        days, cut = [place], []
+        if first:
+            parameters |= {"first": first, "since": self.since, "dawn": midnight(first, zone)}
+            days.append("day >= :first")
+            cut.append("created_at >= :since AND created_at < :dawn")
+        if after:
+            parameters |= {"after": after, "dusk": midnight(after, zone), "until": self.until}
+            days.append("day < :after")
+            cut.append("created_at >= :dusk AND created_at < :until")
+        return " AND ".join(days), f"{place} AND ({' OR '.join(cut) or 'false'})", parameters
+
+
+def day_of(moment: datetime, zone: tzinfo) -> date:
+    return moment.astimezone(zone).date()
+
+
+def midnight(day: date, zone: tzinfo) -> datetime:
+    """In UTC, since Python subtracts and compares two times of one zone by its wall clock."""
+    return datetime.combine(day, time(), zone).astimezone(UTC)
+
+
+def start_of(grain: Grain, column: str) -> str:
+    """SQL for the first moment of the hour, or the first day of the longer span, in `:zone`."""
+    if grain == "hour":
+        return f"date_trunc('hour', CAST({column} AS timestamptz), :zone)"
+    local = "CAST(day AS timestamp)" if column == "day" else f"{column} AT TIME ZONE :zone"
+    return f"CAST(date_trunc('{grain}', {local}) AS date)"
 
 
 def _moment(text: str | None, zone: tzinfo, days_after: int) -> datetime | None:
@@ -39,15 +74,17 @@ def _moment(text: str | None, zone: tzinfo, days_after: int) -> datetime | None:
         return None
     try:
         if ago := re.fullmatch(r"(\d+) ?([hdw])", text.lower()):
-            return datetime.now(UTC) - timedelta(**{UNITS[ago[2]]: int(ago[1])})
-        if len(text) <= len("2026-03-01"):
-            return datetime.combine(date.fromisoformat(text) + timedelta(days_after), time(), zone)
-        moment = datetime.fromisoformat(text)
-        return moment if moment.tzinfo else moment.replace(tzinfo=zone)
+            moment = datetime.now(UTC) - timedelta(**{UNITS[ago[2]]: int(ago[1])})
+        elif len(text) <= len("2026-03-01"):
+            moment = midnight(date.fromisoformat(text) + timedelta(days_after), zone)
+        else:
+            moment = datetime.fromisoformat(text)
+        moment = (moment if moment.tzinfo else moment.replace(tzinfo=zone)).astimezone(UTC)
     except (ValueError, OverflowError):
         raise EarfulError(
             f"Cannot read the time {text!r}. Write 2026-03-01, 2026-03-01T14:00, 7d or 12h."
         ) from None
+    return min(max(moment, EARLIEST), LATEST)
 
 
 def parse_period(
@@ -58,3 +95,15 @@ def parse_period(
     if start and end and start >= end:
         raise EarfulError(f"The period is empty: {since} is not before {until}.")
     return start, end
+
+
+def read_filter(
+    zone: tzinfo,
+    source: str | None = None,
+    subject: str | None = None,
+    topic: str | None = None,
+    since: str | None = None,
+    until: str | None = None,
+) -> Filter:
+    """The filter that a user typed."""
+    return Filter(source or None, subject or None, topic or None, *parse_period(since, until, zone))

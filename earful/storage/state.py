@@ -24,7 +24,7 @@ def use_time_zone(connection: Connection, zone: str) -> None:
     """Makes hours and days go by `zone`, recounting them if they went by another."""
     if read_state(connection).zone.key == zone:
         return
-    connection.execute(text("LOCK earful.aspects IN EXCLUSIVE MODE"))
+    connection.execute(text("LOCK earful.comments, earful.aspects IN EXCLUSIVE MODE"))
     connection.execute(
         text("SELECT now() AT TIME ZONE :zone"), {"zone": zone}
     )  # is it known there?
@@ -45,6 +45,7 @@ def use_time_zone(connection: Connection, zone: str) -> None:
             FROM earful.aspects GROUP BY 1, 2, 3, 4
         """
         connection.execute(text(recount), {"zone": zone})
+    connection.execute(text("SELECT earful.recount()"))
 
 
 def first_imported(connection: Connection, source: str, sha256: str) -> datetime:

@@ -21,6 +21,8 @@ log = logging.getLogger(__name__)
 USER = "earful"
 PORT = 5432
 SOCKET = f".s.PGSQL.{PORT}"
+# Only the folder's permissions guard earful's own user. Any other login needs its password.
+ACCESS = f"local all {USER} trust\nlocal all all scram-sha-256\n"
 LONGEST_SOCKET_PATH = 100
 WAIT_SECONDS = 600  # recovery after a crash can be long
 LARGEST_LOG = 5_000_000
@@ -82,6 +84,10 @@ class EmbeddedServer(ExitStack):
                 elif not is_held(self._alive) or time.monotonic() > deadline:
                     raise self._failure()
                 time.sleep(0.01)
+
+    def demand_passwords(self) -> None:
+        """Takes effect when the server next reloads its settings."""
+        (self._data / "pg_hba.conf").write_text(ACCESS)
 
     def _state(self) -> list[str]:
         try:

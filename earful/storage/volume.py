@@ -1,0 +1,100 @@
+"""Counts of comments and their ratings, from `earful.volume`."""
+
+from datetime import date, datetime
+from typing import NamedTuple
+
+from msgspec import Struct
+from sqlalchemy import Connection, text
+
+from earful.storage.filters import Filter, Grain, start_of
+from earful.storage.state import read_state
+
+ROWS = """
+    SELECT {day_start} AS start, source, subject, model_version, stars, comments, not_scored,
+        rating_sum
+    FROM earful.volume WHERE {days}
+    UNION ALL
+    SELECT {row_start}, source, coalesce(subject, ''), model_version, round(rating), 1,
+        (NOT scored)::int, coalesce(rating::numeric, 0)
+    FROM earful.comments WHERE {cut}
+"""
+SUMS = """
+    coalesce(sum(comments), 0)::bigint, coalesce(sum(not_scored), 0)::bigint,
+    coalesce(sum(comments) FILTER (WHERE stars IS NOT NULL), 0)::bigint,
+    coalesce(sum(rating_sum), 0)::float8
+"""
+SPLITS = ("start", "source", "subject", "stars", "model_version")
+
+
+class Volume(NamedTuple):
+    comments: int = 0
+    not_scored: int = 0
+    rated: int = 0
+    rating_sum: float = 0.0
+
+    @property
+    def rating(self) -> float | None:
+        return self.rating_sum / self.rated if self.rated else None
+
+
+class Volumes(Struct):
+    """The comments of a filter, whatever its topic: in all, and split each way."""
+
+    total: Volume = Volume()
+    start: dict[date, Volume] = {}
+    source: dict[str, Volume] = {}
+    subject: dict[str, Volume] = {}
+    stars: dict[float, Volume] = {}
+    model_version: dict[str, Volume] = {}
+
+
+def volumes(
+    connection: Connection, chosen: Filter, grain: Grain = "day", splits: tuple[str, ...] = SPLITS
+) -> Volumes:
+    zone = read_state(connection).zone
+    days, cut, parameters = chosen.by_days(zone, whole_days=grain != "hour")
+    rows = ROWS.format(
+        day_start=start_of(grain, "day"),
+        row_start=start_of(grain, "created_at"),
+        days=days,
+        cut=cut,
+    )
+    statement = f"""
+        SELECT {", ".join(splits)}, {SUMS} FROM ({rows}) AS counted
+        GROUP BY GROUPING SETS ((), {", ".join(splits)}) ORDER BY GROUPING({", ".join(splits)})
+    """
+    found = Volumes()
+    *parts, total = connection.execute(text(statement), parameters | {"zone": zone.key})
+    found.total = Volume(*total[len(splits) :])
+    for row in parts:
+        for split, key in zip(splits, row, strict=False):
+            if key not in (None, ""):
+                getattr(found, split)[key] = Volume(*row[len(splits) :])
+    return found
+
+
+def extent(connection: Connection, chosen: Filter) -> tuple[date, date] | None:
+    """The first and the last day on which the source and subject have comments."""
+    place, parameters = Filter(chosen.source, chosen.subject).where()
+    statement = f"SELECT min(day), max(day) FROM earful.volume WHERE {place}"
+    first, last = connection.execute(text(statement), parameters).one()
+    return (first, last) if first else None
+
+
+def newest_comment(connection: Connection, source: str, before: datetime) -> datetime | None:
+    zone = read_state(connection).zone
+    # The totals name the day, so that the index is not searched back through other sources.
+    statement = """
+        SELECT (
+            SELECT created_at FROM earful.comments WHERE source = :source AND created_at < least(
+                :before, CAST(day + 1 AS timestamp) AT TIME ZONE :zone
+            ) ORDER BY created_at DESC LIMIT 1
+        ) FROM (
+            SELECT max(day) AS day FROM earful.volume
+            WHERE source = :source AND day <= CAST(:before AT TIME ZONE :zone AS date)
+        ) AS last WHERE day IS NOT NULL
+    """
+    found: datetime | None = connection.scalar(
+        text(statement), {"source": source, "before": before, "zone": zone.key}
+    )
+    return found
