@@ -13,13 +13,14 @@ from earful.ingest.sample import read_sample
 from earful.storage.database import patiently
 
 LIVE_COMMENTS = 40
-LIVE_PAUSE = 3.0
+LIVE_PAUSE = 1.5
 
 
 def demo_settings(settings: Settings) -> Settings:
     """A data folder of its own, so that the demo never meets the user's comments or servers."""
+    kept = ("time_zone", "device", "web_host", "web_password", "web_url")
     home = str(Path(settings.home, "demo"))
-    return Settings(home=home, time_zone=settings.time_zone, device=settings.device)
+    return Settings(home=home, **{name: getattr(settings, name) for name in kept})
 
 
 def replay_sample(inbox: Inbox, stop: threading.Event) -> None:

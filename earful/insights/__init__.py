@@ -1,0 +1,1 @@
+"""What the counts mean: the overview, what changed and why, and alerts."""

@@ -1,0 +1,223 @@
+"""Splits the move in net between two periods over topics.
+
+Net is the sum of each topic's share of the mentions times its own net. So its move has two parts
+for each topic: from the share moving, and from the topic's net moving. Weighing each by the mean
+of the other leaves no remainder. A share is weighed by how far the topic's net lies from the
+overall one, so that more talk of an average topic explains nothing.
+"""
+
+from datetime import datetime
+from statistics import NormalDist
+from typing import Literal, NamedTuple
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+from sqlalchemy import Connection
+
+from earful.errors import EarfulError
+from earful.insights.chance import CLEAR, Array, count_move, net_move, net_of
+from earful.insights.overview import Opinions, opinions
+from earful.insights.periods import period_before, recent_period
+from earful.storage.browse import ShownComment, typical_quotes
+from earful.storage.filters import Filter
+from earful.storage.mentions import Counts, Mentions, Topics
+from earful.storage.state import read_state
+from earful.storage.volume import volumes
+from earful.types import POLARITIES
+
+Reason = Literal[
+    "new",
+    "gone",
+    "talked about more",
+    "talked about less",
+    "larger share",
+    "smaller share",
+    "liked more",
+    "liked less",
+]
+QUOTES = 2
+NEW_TOPICS = 5
+# A topic with fewer mentions cannot stand out from noise. A new one is named from three.
+TESTED_FROM = 8
+NAMED_FROM = 3
+
+
+class Side(Opinions):
+    since: datetime
+    until: datetime
+
+
+class TopicChange(Struct):
+    topic: str
+    # Its part of the move in overall net: `from_volume + from_opinion`.
+    part: float
+    from_volume: float
+    from_opinion: float
+    # What moved by more than chance would, the weightier first.
+    reasons: list[Reason]
+    noise: bool
+    before: Opinions
+    after: Opinions
+    quotes: list[ShownComment]
+
+
+class Changes(Struct):
+    before: Side
+    after: Side
+    # None if either period has no mentions. Otherwise `rest` plus every topic's `part`.
+    change: float | None
+    noise: bool
+    summary: str
+    topics: list[TopicChange] = []
+    rest: float = 0.0
+    other_topics: int = 0
+    # The most mentioned of those that the earlier period does not have.
+    new_topics: list[TopicChange] = []
+    model_changed: bool = False
+
+
+class Parts(NamedTuple):
+    volume: Array
+    opinion: Array
+
+
+def split_move(before: Counts, after: Counts) -> Parts:
+    """Both have a row for each topic, and at least one mention."""
+    earlier, later = before.sum(1), after.sum(1)
+    shares = earlier / earlier.sum(), later / later.sum()
+    # A topic that one period lacks has no opinion to compare: all its part is from volume.
+    old = np.where(earlier > 0, net_of(before), net_of(after))
+    new = np.where(later > 0, net_of(after), old)
+    overall = (net_of(before.sum(0)) + net_of(after.sum(0))) / 2
+    volume = (shares[1] - shares[0]) * ((old + new) / 2 - overall)
+    return Parts(volume, (shares[0] + shares[1]) / 2 * (new - old))
+
+
+class Verdicts:
+    """Which topics moved by more than chance, allowing for how many were looked at."""
+
+    def __init__(self, before: Counts, after: Counts, later_time: float) -> None:
+        self._earlier, self._later = earlier, later = before.sum(1), after.sum(1)
+        tested = earlier + later >= TESTED_FROM
+        # Two tests a topic, each in two directions, share the 5%.
+        clear = -NormalDist().inv_cdf(0.05 / (4 * max(1, tested.sum())))
+
+        def beyond_chance(move: Array) -> Array:
+            direction: Array = np.sign(move) * (tested & (abs(move) > clear))
+            return direction
+
+        later_mentions = later.sum() / (earlier.sum() + later.sum())
+        share, self._count = (count_move(earlier, later, p) for p in (later_mentions, later_time))
+        # A surge elsewhere must not hide a topic that came from nothing.
+        appeared = (earlier == 0) & (share > CLEAR)
+        self._share = beyond_chance(np.where(appeared, np.maximum(share, self._count), share))
+        self._opinion = beyond_chance(net_move(before, after))
+        self.real = (self._share != 0) | (self._opinion != 0)
+
+    def reasons(self, at: int, parts: Parts) -> list[Reason]:
+        found: list[Reason] = []
+        if not self._earlier[at] or not self._later[at]:
+            return ["new" if self._later[at] else "gone"]
+        if direction := self._share[at]:
+            # A share also moves when it is the other topics that are talked about more, or less.
+            if direction * self._count[at] > CLEAR:
+                found.append("talked about more" if direction > 0 else "talked about less")
+            else:
+                found.append("larger share" if direction > 0 else "smaller share")
+        if direction := self._opinion[at]:
+            found.append("liked more" if direction > 0 else "liked less")
+        return found if abs(parts.volume[at]) >= abs(parts.opinion[at]) else found[::-1]
+
+
+def _model(connection: Connection, chosen: Filter) -> str | None:
+    """The one that scored most of the period."""
+    models = volumes(connection, chosen, splits=("model_version",)).model_version
+    return max(sorted(models), key=lambda version: models[version].comments, default=None)
+
+
+def _summary(found: Changes) -> str:
+    assert found.change is not None
+    verb = "rose" if found.change > 0 else "fell" if found.change < 0 else "went"
+    moved = f"Net {verb} from {found.before.net:+.2f} to {found.after.net:+.2f}"
+    if found.model_changed:
+        return f"{moved}, but different models scored the two periods, so it may not be opinion."
+    real = [topic for topic in found.topics if not topic.noise]
+    if found.noise:
+        beneath = f" Beneath it, {real[0].topic} did move." if real else ""
+        return f"{moved}, which is within noise.{beneath}"
+    if causes := [topic for topic in real if topic.part * found.change > 0]:
+        return f"{moved}, led by {causes[0].topic}: {' and '.join(causes[0].reasons)}."
+    return f"{moved}. No one topic stands out from noise."
+
+
+def what_changed(
+    connection: Connection,
+    chosen: Filter,
+    now: datetime,
+    versus: tuple[datetime | None, datetime | None] = (None, None),
+    listed: int = 6,
+) -> Changes:
+    """Compares with the period just before, or with `versus`. The filter's topic is not used."""
+    chosen = replace(chosen, topic=None)
+    if not chosen.since:
+        chosen, _ = recent_period(connection, chosen, now)
+    earlier = period_before(chosen, read_state(connection).zone, now)
+    if not (earlier and earlier.since and earlier.until and chosen.since):
+        raise EarfulError("That period has not begun, so there is nothing to compare.")
+    length = earlier.until - earlier.since
+    since = versus[0] or (versus[1] or earlier.until) - length
+    until = versus[1] or since + length
+    earlier = replace(earlier, since=since, until=until)
+    end = min(chosen.until or now, now)
+
+    topics = Topics(connection)
+    before, after = (Mentions(connection, topics, p).by_topic() for p in (earlier, chosen))
+    totals = before.sum(0), after.sum(0)
+    sides = Side(*opinions(totals[0]), since, until), Side(*opinions(totals[1]), chosen.since, end)
+    if sides[0].net is None or sides[1].net is None:
+        which = "This period" if sides[1].net is None else "The earlier period"
+        return Changes(*sides, None, True, f"{which} has no mentions, so nothing is compared.")
+
+    numbers = np.flatnonzero((before + after).any(1))
+    before, after = before[numbers], after[numbers]
+    parts = split_move(before, after)
+    whole = parts.volume + parts.opinion
+    later_time = (end - chosen.since) / (end - chosen.since + (until - since))
+    verdicts = Verdicts(before, after, later_time)
+    model_changed = _model(connection, earlier) != _model(connection, chosen)
+
+    def describe(at: int) -> TopicChange:
+        (name,) = topics.names([numbers[at]])
+        # Quotes come from the side that grew the most or, if none did, from the one that shrank.
+        growth = after[at] / totals[1].sum() - before[at] / totals[0].sum()
+        side = int(growth.argmax() if growth.max() > 0 else growth.argmin())
+        about = replace(chosen if after[at, side] else earlier, topic=name)
+        return TopicChange(
+            name,
+            float(whole[at]),
+            float(parts.volume[at]),
+            float(parts.opinion[at]),
+            [] if model_changed else verdicts.reasons(at, parts),
+            model_changed or not verdicts.real[at],
+            Opinions(*opinions(before[at])),
+            Opinions(*opinions(after[at])),
+            typical_quotes(connection, about, POLARITIES[side], QUOTES),
+        )
+
+    order = np.lexsort((-abs(whole), ~verdicts.real))
+    described = {at: describe(at) for at in order[:listed].tolist()}
+    unseen = np.where(before.any(1), 0, after.sum(1))
+    newest = np.argsort(-unseen, kind="stable")[:NEW_TOPICS].tolist()
+    found = Changes(
+        *sides,
+        change=sides[1].net - sides[0].net,
+        noise=bool(abs(net_move(*totals)) < CLEAR),
+        summary="",
+        topics=list(described.values()),
+        rest=float(whole[order[listed:]].sum()),
+        other_topics=len(order[listed:]),
+        new_topics=[described.get(at) or describe(at) for at in newest if unseen[at] >= NAMED_FROM],
+        model_changed=model_changed,
+    )
+    return replace(found, summary=_summary(found))

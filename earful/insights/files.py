@@ -1,0 +1,103 @@
+"""Rows as a file: JSON, CSV or a spreadsheet. In each, users' text stays text."""
+
+import codecs
+import csv
+import json
+from collections.abc import Callable, Iterable, Sequence
+from datetime import date, time
+from decimal import Decimal
+from itertools import chain
+from math import isfinite
+from typing import IO, Any
+
+import msgspec
+
+from earful.errors import EarfulError
+
+Rows = Iterable[Sequence[Any]]
+# A spreadsheet runs a cell of a CSV file that starts with one of these.
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+SHEET_ROWS = 1_048_576
+# Half of what a cell holds, since it counts an emoji twice.
+CELL_LENGTH = 16_383
+
+
+def as_text(value: Any) -> str:
+    if isinstance(value, dict | list):
+        return json.dumps(value, ensure_ascii=False, default=as_text)
+    if isinstance(value, memoryview):
+        return "\\x" + value.hex()
+    if isinstance(value, bool):
+        return str(value).lower()
+    return (
+        "" if value is None else value.isoformat() if isinstance(value, date | time) else str(value)
+    )
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, int | float | Decimal) and not isinstance(value, bool)
+
+
+def _write_json(columns: Sequence[str], rows: Rows, file: IO[bytes]) -> None:
+    if len(set(columns)) < len(columns):
+        raise EarfulError(
+            "Two columns have one name, and JSON would keep only one. Rename with AS."
+        )
+    encode = msgspec.json.Encoder(enc_hook=as_text, decimal_format="number").encode
+    separator = b"\n"
+    file.write(b"[")
+    for row in rows:
+        file.write(separator + encode(dict(zip(columns, row, strict=True))))
+        separator = b",\n"
+    file.write(b"\n]\n")
+
+
+def _inert(value: Any) -> str:
+    text = as_text(value)
+    return (
+        "'" + text if not is_number(value) and text.lstrip(" ").startswith(FORMULA_STARTS) else text
+    )
+
+
+def _write_csv(columns: Sequence[str], rows: Rows, file: IO[bytes]) -> None:
+    writer = csv.writer(codecs.getwriter("utf-8")(file))
+    writer.writerows(map(_inert, row) for row in chain([columns], rows))
+
+
+def _write_xlsx(columns: Sequence[str], rows: Rows, file: IO[bytes]) -> None:
+    import xlsxwriter
+
+    if file.isatty():
+        raise EarfulError("A spreadsheet needs a file: add `> report.xlsx`.")
+    with xlsxwriter.Workbook(file, {"constant_memory": True, "use_zip64": True}) as book:
+        sheet = book.add_worksheet()
+        sheet.freeze_panes(1, 0)
+        sheet.set_column(0, len(columns) - 1, 16)
+        for number, row in enumerate(chain([columns], rows)):
+            if number == SHEET_ROWS:
+                raise EarfulError("A spreadsheet holds 1,048,575 rows. Choose fewer, or use CSV.")
+            overflow = []
+            for at, value in enumerate(row):
+                if is_number(value) and isfinite(value):
+                    sheet.write_number(number, at, value)
+                elif text := as_text(value):
+                    sheet.write_string(number, at, text[:CELL_LENGTH])
+                    starts = range(CELL_LENGTH, len(text), CELL_LENGTH)
+                    overflow += [text[start : start + CELL_LENGTH] for start in starts]
+            # What a cell cannot hold runs on after the last column.
+            for at, text in enumerate(overflow, len(row)):
+                sheet.write_string(number, at, text)
+
+
+WRITERS: dict[str, Callable[[Sequence[str], Rows, IO[bytes]], None]] = {
+    "json": _write_json,
+    "csv": _write_csv,
+    "xlsx": _write_xlsx,
+}
+
+
+def write_file(columns: Sequence[str], rows: Rows, form: str, file: IO[bytes]) -> None:
+    """For a file that is saved: without the mark, Excel misreads a CSV file's accents."""
+    if form == "csv":
+        file.write(codecs.BOM_UTF8)
+    WRITERS[form](columns, rows, file)

@@ -1,0 +1,101 @@
+"""Merges that a person might want. None is ever applied here."""
+
+import difflib
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import simplemma
+from msgspec import Struct
+from sqlalchemy import Connection
+
+from earful.insights.vectors import word_vectors
+from earful.storage.filters import Filter
+from earful.storage.questions import topic_counts
+
+Why = Literal["spelling", "word form", "longer name", "similar meaning"]
+Pairs = Iterator[tuple[int, int]]
+
+# Merging rarer topics would move no number that anyone looks at.
+CONSIDERED = 400
+ALIKE_IN_SPELLING = 0.82
+ALIKE_IN_MEANING = 0.4
+
+
+class Suggestion(Struct):
+    topic: str
+    mentions: int
+    into: str
+    into_mentions: int
+    why: Why
+
+
+def _sharing(names: list[str], key: Callable[[str], str]) -> Pairs:
+    first: dict[str, int] = {}
+    for at, name in enumerate(names):
+        if key(name) and first.setdefault(key(name), at) != at:
+            yield first[key(name)], at
+
+
+def _misspelt(names: list[str]) -> Pairs:
+    """Two words that the dictionary knows are two words, as are "model 3" and "model 5"."""
+    for at, name in enumerate(names):
+        if len(name) >= 5 and not all(simplemma.is_known(word, "en") for word in name.split()):
+            near = [
+                other
+                for other in names[:at]
+                if abs(len(other) - len(name)) <= 2
+                and other[0] == name[0]
+                and re.findall(r"\d+", other) == re.findall(r"\d+", name)
+            ]
+            for match in difflib.get_close_matches(name, near, 1, ALIKE_IN_SPELLING):
+                yield names.index(match), at
+
+
+def _stem(name: str) -> str:
+    return " ".join(simplemma.lemmatize(word, "en").casefold() for word in name.split())
+
+
+def _longer(names: list[str]) -> Pairs:
+    """A name that is another with one more word, such as "battery life"."""
+    places = {name: at for at, name in enumerate(names)}
+    for at, name in enumerate(names):
+        words = name.split()
+        shorter = {" ".join(words[1:]), " ".join(words[:-1])} & places.keys()
+        if len(shorter) == 1:  # with two, it is a thing of its own: "screen price"
+            yield places[shorter.pop()], at
+
+
+def _similar(names: list[str], model: Path) -> Pairs:
+    """Words that the model holds nearer to each other than to any other topic."""
+    places, vectors = word_vectors(model, names)
+    if len(places) < 2:
+        return
+    alike = vectors @ vectors.T - 2 * np.eye(len(places))
+    nearest = alike.argmax(1)
+    for one, other in enumerate(nearest):
+        if one < other and nearest[other] == one and alike[one, other] >= ALIKE_IN_MEANING:
+            yield places[one], places[other]
+
+
+def suggest_merges(connection: Connection, model: Path, limit: int = 30) -> list[Suggestion]:
+    """Each into the more mentioned of the two. Those that would move most come first."""
+    topics = topic_counts(connection, Filter(), CONSIDERED)
+    names = [topic.topic.casefold() for topic in topics]
+    kinds: list[tuple[Why, Pairs]] = [
+        ("spelling", _sharing(names, lambda name: re.sub(r"[\s'._-]", "", name))),
+        ("word form", _sharing(names, _stem)),
+        ("spelling", _misspelt(names)),
+        ("similar meaning", _similar(names, model)),
+        ("longer name", _longer(names)),
+    ]
+    found: dict[int, Suggestion] = {}
+    for why, pairs in kinds:
+        for common, rare in sorted(map(sorted, pairs), key=lambda pair: pair[1])[: limit // 2]:
+            minor, major = topics[rare], topics[common]
+            found.setdefault(
+                rare, Suggestion(minor.topic, minor.mentions, major.topic, major.mentions, why)
+            )
+    return [found[at] for at in sorted(found)[:limit]]
