@@ -12,6 +12,7 @@ from earful.storage.database import open_database
 from earful.storage.state import forget_everything
 from earful.web.app import create_app
 from earful.web.server import Dashboard
+from earful.workers.alerting import alert_roles
 from earful.workers.demo import demo_settings, replay_sample
 from earful.workers.roles import run_roles
 from earful.workers.score import Worker, serve_inbox
@@ -32,7 +33,7 @@ def command(port: int | None, no_browser: bool, settings: Settings) -> None:
             forget_everything(connection)
         inbox, worker = Inbox(engine), Worker(engine, own)
         note(NOTICE)
-        note(f"In another terminal, try: EARFUL_HOME={shlex.quote(own.home)} earful report")
+        note(f"In another terminal, try: EARFUL_HOME={shlex.quote(own.home)} earful changes")
         click.echo(f"Dashboard: {dashboard.url}  (Ctrl+C stops it)")
         if not no_browser:
             dashboard.open_in_browser()
@@ -40,4 +41,5 @@ def command(port: int | None, no_browser: bool, settings: Settings) -> None:
             partial(replay_sample, inbox),
             partial(serve_inbox, inbox, worker),
             partial(dashboard.serve, create_app(engine, own, inbox, NOTICE)),
+            *alert_roles(engine, own),
         )

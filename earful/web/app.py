@@ -1,79 +1,50 @@
-"""The page, and the one request that fills it."""
+"""The page and the API, behind the guard."""
 
-from collections.abc import Awaitable, Callable
+from importlib.metadata import version
 from pathlib import Path
 
-import msgspec
 from fastapi import FastAPI, Request, Response
-from fastapi.middleware.trustedhost import TrustedHostMiddleware
+from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 from sqlalchemy import Engine
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import OperationalError, TimeoutError
 
 from earful.broker.publisher import Publisher
 from earful.config import Settings
 from earful.errors import EarfulError
-from earful.storage.filters import Filter, parse_period
-from earful.storage.questions import daily_counts, latest_comments, source_names, topic_counts
-from earful.storage.state import read_state
+from earful.types import storable
+from earful.web.answers import describe_answers
+from earful.web.guard import Guard
 from earful.web.intake import intake_router
-
-TOPICS = 12
-COMMENTS = 12
-HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'; base-uri 'none'",
-    "X-Content-Type-Options": "nosniff",
-    "Cache-Control": "no-cache",
-}
+from earful.web.questions import questions_router
+from earful.web.topics import topics_router
 
 
 def create_app(
     engine: Engine, settings: Settings, publisher: Publisher, notice: str | None = None
 ) -> FastAPI:
-    app = FastAPI(title="earful", docs_url=None, redoc_url=None)  # those pages load from a CDN
-    # Otherwise any site could read the comments, by pointing a name of its own at this machine.
-    app.add_middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost"])
-
-    @app.middleware("http")
-    async def add_headers(
-        request: Request, handle: Callable[[Request], Awaitable[Response]]
-    ) -> Response:
-        response = await handle(request)
-        response.headers.update(HEADERS)
-        return response
+    # The pages that FastAPI makes of the description load from a CDN.
+    app = FastAPI(title="earful", version=version("earful"), docs_url=None, redoc_url=None)
+    app.add_middleware(Guard, settings=settings)
 
     @app.exception_handler(EarfulError)
     def bad_request(_: Request, error: EarfulError) -> Response:
-        return JSONResponse({"detail": str(error)}, 400)
+        return JSONResponse({"detail": storable(str(error))}, 400)
+
+    @app.exception_handler(RequestValidationError)
+    def malformed(_: Request, error: RequestValidationError) -> Response:
+        first = error.errors()[0]
+        return JSONResponse({"detail": f"`{first['loc'][-1]}`: {first['msg']}."}, 400)
 
     @app.exception_handler(OperationalError)
-    def unavailable(_: Request, __: OperationalError) -> Response:
+    @app.exception_handler(TimeoutError)
+    def unavailable(_: Request, __: Exception) -> Response:
         return JSONResponse({"detail": "The database is not answering."}, 503)
 
-    @app.get("/api/overview")
-    def overview(
-        source: str | None = None,
-        subject: str | None = None,
-        topic: str | None = None,
-        since: str | None = None,
-        until: str | None = None,
-    ) -> Response:
-        with engine.connect().execution_options(isolation_level="REPEATABLE READ") as connection:
-            zone = read_state(connection).zone
-            chosen = Filter(source, subject, topic, *parse_period(since, until, zone))
-            answer = {
-                "notice": notice,
-                "time_zone": zone.key,
-                "sources": source_names(connection),
-                "topics": topic_counts(
-                    connection, msgspec.structs.replace(chosen, topic=None), TOPICS
-                ),
-                "days": daily_counts(connection, chosen),
-                "comments": latest_comments(connection, chosen, COMMENTS),
-            }
-        return Response(msgspec.json.encode(answer), media_type="application/json")
-
+    app.include_router(questions_router(engine, settings, notice))
+    app.include_router(topics_router(engine, settings))
     app.include_router(intake_router(engine, settings, publisher))
+    describe_answers(app)
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
     return app

@@ -1,8 +1,6 @@
-"""Serves the dashboard, on loopback only."""
+"""Serves the dashboard."""
 
-import errno
 import os
-import socket
 import sys
 import threading
 import webbrowser
@@ -12,21 +10,8 @@ import uvicorn
 from fastapi import FastAPI
 
 from earful.config import Settings
-from earful.errors import EarfulError
-
-HOST = "127.0.0.1"
-
-
-def _listen(port: int, or_any: bool) -> socket.socket:
-    try:
-        return socket.create_server((HOST, port))
-    except OSError as error:
-        if or_any and error.errno == errno.EADDRINUSE:
-            return socket.create_server((HOST, 0))
-        reason = os.strerror(error.errno or 0)
-        raise EarfulError(
-            f"Cannot use port {port}: {reason}. Choose another with --port."
-        ) from None
+from earful.web.guard import check_exposure
+from earful.web.listening import listen
 
 
 class Dashboard(ExitStack):
@@ -35,8 +20,12 @@ class Dashboard(ExitStack):
     def __init__(self, settings: Settings, port: int | None, or_any: bool = False) -> None:
         super().__init__()
         port = settings.web_port if port is None else port
-        self._socket = self.enter_context(_listen(port, or_any))
-        self.url = f"http://{HOST}:{self._socket.getsockname()[1]}"
+        check_exposure(settings)
+        self._socket = self.enter_context(listen(settings.web_host, port, or_any))
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(settings.web_host, settings.web_host)
+        self.url = f"http://{f'[{host}]' if ':' in host else host}:{self._socket.getsockname()[1]}"
+        # Alerts link to the port in the settings.
+        settings.web_port = self._socket.getsockname()[1]
 
     def open_in_browser(self) -> None:
         # Without a display, a text browser would take over the terminal.
@@ -44,7 +33,9 @@ class Dashboard(ExitStack):
             threading.Thread(target=webbrowser.open, args=[self.url], daemon=True).start()
 
     def serve(self, app: FastAPI, stop: threading.Event) -> None:
-        config = uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=3)
+        config = uvicorn.Config(
+            app, ws="none", log_config=None, access_log=False, timeout_graceful_shutdown=3
+        )
         server = uvicorn.Server(config)
 
         def exit_when_asked() -> None:

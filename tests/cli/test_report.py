@@ -86,3 +86,35 @@ def test_status(earful):
     status = earful.json("status")
     assert {s["source"]: s["comments"] for s in status["sources"]} == {"app": 1, "shop": 2}
     assert "2026-03-03 09:00" in earful("status")
+
+
+def test_topics_are_tidied_from_the_command_line(earful):
+    assert earful("topics", "merge", "Screens", "sync", "--into", "hardware").startswith("hardware")
+    earful("topics", "rename", "hardware", "Parts")
+    earful("topics", "ignore", "battery")
+    assert {row["topic"]: row["mentions"] for row in earful.json("report")} == {"Parts": 2}
+    earful("topics", "split", "sync")
+    assert earful.json("topics", "list") == [
+        {"topic": "Parts", "includes": ["hardware", "part", "screen"], "ignored": False},
+        {"topic": "battery", "includes": [], "ignored": True},
+    ]
+    assert "No topic is named 'typo'" in earful.error("topics", "split", "typo")
+
+
+def test_changes_prints_parts_that_add_up(earful):
+    lines = earful("changes", "--since", "2026-03-02", "--until", "2026-03-02").splitlines()
+    assert lines[0] == "Net fell from +0.00 to -1.00, which is within noise."
+    assert [line.split()[:2] for line in lines[5:]] == [
+        ["screen", "-0.750"],
+        ["battery", "-0.250"],
+        ["(all)", "-1.000"],
+    ]
+    assert earful.json("changes")["after"]["mentions"] == 3
+
+
+def test_export_writes_a_new_file_by_its_ending(earful):
+    earful("export", "comments", "--topic", "battery", "--polarity", "negative", "-o", "out.xlsx")
+    sheet = openpyxl.load_workbook(earful.folder / "out.xlsx").active
+    assert [cell.value for cell in sheet["K"]] == ["text", "+screen -battery", "-Batteries"]
+    assert "exists" in earful.error("export", "-o", "out.xlsx")
+    assert [row["term"] for row in earful.json("export", "--search", "SYNC")] == ["battery", "sync"]

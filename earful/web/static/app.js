@@ -1,81 +1,100 @@
-import { commentItem } from "./comments.js";
-import { count, element } from "./dom.js";
-import { trendChart } from "./trend.js";
+// Keeps the page in step with its URL and with the database.
+import { showChanges } from "./changes.js";
+import { refreshComments } from "./comments.js";
+import { showControls } from "./controls.js";
+import { element, part, quiet, show } from "./dom.js";
+import { LISTED, showOverview } from "./overview.js";
+import { ask, chosen, defaults, query } from "./state.js";
+import { showTrend } from "./trend.js";
+import { feedList, showAlerts } from "./watch.js";
+import { facts } from "./words.js";
 
-const REFRESH_MS = 2000, WAITING_MS = 400;
-const part = (id) => document.getElementById(id);
-const chosen = (name) => new URLSearchParams(location.search).get(name) ?? "";
-let shown = "", timer, latest = 0;
+// The pause is ten times as long as a refresh took, so an open page never loads a database much.
+const PAUSE_MS = 2500, WAITING_MS = 400, LONGEST_PAUSE_MS = 30_000;
+let status, overview, timer, round;
 
-// The URL is the page's whole state.
-function choose(name, value) {
-  const url = new URL(location);
-  if (value) url.searchParams.set(name, value);
-  else url.searchParams.delete(name);
-  history.pushState(null, "", url);
-  refresh();
+function welcome() {
+  if (status.notice) return quiet("Scoring the first comments…");
+  const way = (words, command) => element("li", {}, words, element("code", {}, command));
+  return [
+    element("h2", {}, "No comments yet"),
+    quiet("This page fills by itself as they arrive."),
+    element("ul", { class: "ways" },
+      way("Import a spreadsheet or an export", "earful import FILE --source NAME"),
+      way("Follow some words on Bluesky", "earful watch WORDS"),
+      way("See it with an invented sample", "earful demo")),
+    (status.feeds.length > 0 || status.rejects > 0) && feedList(status),
+  ];
 }
 
-function topicRow({ topic, positive, negative, net }, most) {
-  const active = topic === chosen("topic");
-  const button = element("button", { "aria-pressed": active, "data-topic": topic }, topic);
-  button.onclick = () => choose("topic", active ? "" : topic);
-  const width = (number) => (50 * number) / most;
-  return element("tr", {},
-    element("th", { scope: "row" }, button),
-    element("td", { class: "number" }, count(negative)),
-    element("td", { class: "bars" }, element("svg", { viewBox: "0 0 100 10", preserveAspectRatio: "none", "aria-hidden": true },
-      element("rect", { class: "negative", x: 49.7 - width(negative), width: width(negative), height: 10 }),
-      element("rect", { class: "positive", x: 50.3, width: width(positive), height: 10 }),
-    )),
-    element("td", {}, count(positive)),
-    element("td", { class: "number" }, (net > 0 ? "+" : "") + net.toFixed(2)),
-  );
+function showStatus(found) {
+  status = found;
+  facts.timeZone = status.time_zone;
+  // Settled once, so that the period does not jump while someone reads.
+  if (!overview || status.notice) defaults.since = status.usual_days ? `${status.usual_days}d` : "all";
+  show("notice", status.notice);
+  show("feeds", feedList(status));
+  showControls(status);
 }
 
-function render({ notice, time_zone, sources, topics, days, comments }) {
-  part("notice").textContent = notice ?? "";
-  document.querySelector("main").hidden = !sources.length;
-  if (part("source").length !== sources.length + 1) {
-    part("source").replaceChildren(new Option("All", ""), ...sources.map((name) => new Option(name, name)));
+function showProblem(error) {
+  const mistake = error?.status === 400;
+  show("live", element("span", { class: `state ${error && !mistake ? "negative" : "positive"}`, title: `Times are in ${facts.timeZone}` },
+    error && !mistake ? "Offline" : "Live"));
+  show("problem", error && element("p", {}, error.message, " ",
+    mistake ? element("a", { href: "?" }, "Clear the filters") : "This page keeps trying."));
+}
+
+async function load(signal, moved) {
+  const get = (path) => ask(path, { signal });
+  if (moved && status) showControls(status);
+  if (!moved || !overview) showStatus(await get("status"));
+  const empty = !status.sources.length;
+  part("filters").hidden = empty;
+  if (empty) {
+    part("board").hidden = true;
+    return show("message", welcome());
   }
-  part("source").value = chosen("source");
-  part("topic").hidden = !chosen("topic");
-  part("topic").textContent = `${chosen("topic")} ✕`;
-
-  const focused = document.activeElement.dataset.topic;
-  const most = Math.max(1, ...topics.flatMap((topic) => [topic.positive, topic.negative]));
-  part("topics").replaceChildren(...topics.map((topic) => topicRow(topic, most)));
-  [...part("topics").querySelectorAll("button")].find((button) => button.dataset.topic === focused)?.focus();
-  part("trend").replaceChildren(trendChart(days, part("trend").clientWidth));
-  part("comments").replaceChildren(...comments.map((comment) => commentItem(comment, time_zone)));
+  await Promise.all([
+    get(`overview?${query({ limit: chosen("topics") || LISTED })}`).then((found) => {
+      show("message");
+      part("board").hidden = false;
+      showOverview((overview = found));
+    }),
+    get(`changes?${query({ topic: "" })}`).then(showChanges),
+    get("alerts").then(showAlerts),
+    refreshComments(moved),
+  ]);
 }
 
-async function refresh() {
+async function refresh(moved = false) {
   clearTimeout(timer);
-  const request = ++latest;
-  let message = "", pause = REFRESH_MS;
+  round?.abort();
+  const { signal } = (round = new AbortController()), started = performance.now();
+  if (moved) part("board").setAttribute("aria-busy", true);
+  let problem;
   try {
-    const response = await fetch(`api/overview${location.search}`);
-    const body = await response.text();
-    if (request !== latest) return;
-    const answer = JSON.parse(body);
-    if (response.ok) {
-      const state = body + location.search + innerWidth;
-      if (state !== shown) render(answer);
-      shown = state;
-      if (!answer.sources.length && answer.notice) [message, pause] = ["Scoring the first comments…", WAITING_MS];
-      else if (!answer.sources.length) message = "No comments yet. Add some with: earful import FILE --source NAME";
-    } else message = answer.detail;
-  } catch {
-    if (request !== latest) return;
-    message = "earful is not answering. Is it still running? This page keeps trying.";
+    await load(signal, moved);
+  } catch (error) {
+    problem = error;
   }
-  part("message").textContent = message;
-  if (!document.hidden) timer = setTimeout(refresh, pause);
+  if (signal.aborted) return;
+  // Numbers that belong to other filters must not stay up under these.
+  if (problem?.status === 400) part("board").hidden = true;
+  if (problem && part("board").hidden) show("message");
+  if (!problem) part("board").removeAttribute("aria-busy");
+  showProblem(problem);
+  const waiting = !problem && status.notice && !status.usual_days;
+  const pause = Math.min(LONGEST_PAUSE_MS, Math.max(PAUSE_MS, 10 * (performance.now() - started)));
+  if (!document.hidden) timer = setTimeout(refresh, waiting ? WAITING_MS : problem ? PAUSE_MS : pause);
 }
 
-part("source").onchange = (event) => choose("source", event.target.value);
-part("topic").onclick = () => choose("topic", "");
-onpopstate = onresize = document.onvisibilitychange = refresh;
+let shown = location.search;
+onpopstate = (event) => {
+  // The browser also reports a jump within the page.
+  if (!event.isTrusted || location.search !== shown) refresh(true);
+  shown = location.search;
+};
+document.onvisibilitychange = () => document.hidden || refresh();
+new ResizeObserver(() => overview && part("trend").clientWidth && showTrend(overview)).observe(part("trend"));
 refresh();

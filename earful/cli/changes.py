@@ -1,0 +1,95 @@
+import textwrap
+from datetime import UTC, datetime, time, timedelta, tzinfo
+
+import click
+import msgspec
+from sqlalchemy import Connection
+
+from earful.cli.filtering import why_empty, with_filter
+from earful.cli.options import format_option
+from earful.cli.tables import write_rows
+from earful.cli.terminal import harmless, note
+from earful.insights.changes import Changes, Side, TopicChange, what_changed
+from earful.storage.filters import Filter, parse_period
+from earful.storage.state import read_state
+
+QUOTED_TOPICS = 3
+
+
+@click.command("changes")
+@with_filter(topic=False)
+@click.option("--versus-since", help="The period to compare with. Default: the one just before.")
+@click.option("--versus-until")
+@click.option("--limit", type=click.IntRange(1), default=8, show_default=True, help="Topics.")
+@format_option("table", "json")
+def command(
+    connection: Connection,
+    chosen: Filter,
+    versus_since: str | None,
+    versus_until: str | None,
+    limit: int,
+    form: str,
+) -> None:
+    """Explain the move in net between two periods, topic by topic.
+
+    Without --since, the period is the latest that has enough comments, from a week up.
+    """
+    zone = read_state(connection).zone
+    versus = parse_period(versus_since, versus_until, zone)
+    found = what_changed(connection, chosen, datetime.now(UTC), versus, limit)
+    if problem := why_empty(connection, chosen):
+        note(problem)
+    if form == "json":
+        click.echo(msgspec.json.encode(found))
+    elif not problem:
+        _show(found, zone)
+
+
+def _period(side: Side, zone: tzinfo) -> str:
+    since, until = side.since.astimezone(zone), side.until.astimezone(zone)
+    if since.time() == until.time() == time():
+        return f"{since.date()} to {until.date() - timedelta(1)}"
+    return f"{since:%Y-%m-%d %H:%M} to {until:%Y-%m-%d %H:%M}"
+
+
+class _Signed(float):
+    def __format__(self, _: str) -> str:
+        return f"{self + 0.0:+.3f}"
+
+
+def _row(topic: TopicChange) -> list[object]:
+    part, volume = round(topic.part, 3), round(topic.from_volume, 3)
+    nets = ["-" if side.net is None else f"{side.net:+.2f}" for side in (topic.before, topic.after)]
+    return [
+        topic.topic,
+        *map(_Signed, (part, volume, round(part - volume, 3))),
+        f"{topic.before.mentions:,} -> {topic.after.mentions:,}",
+        " -> ".join(nets),
+        ", ".join([*topic.reasons, *(["noise"] if topic.noise else [])]),
+    ]
+
+
+def _show(found: Changes, zone: tzinfo) -> None:
+    click.secho(harmless(found.summary), bold=True)
+    for name, side in (("Before", found.before), ("After", found.after)):
+        click.echo(f"{name + ':':<8}{_period(side, zone)}, {side.mentions:,} mentions")
+    if found.change is None:
+        return
+    rows = [_row(topic) for topic in found.topics]
+    if found.other_topics:
+        # It takes up the rounding, so that the column adds up as printed.
+        rest = round(found.change, 3) - sum(round(topic.part, 3) for topic in found.topics)
+        rows.append([f"({found.other_topics:,} more)", _Signed(round(rest, 3)), *[None] * 5])
+    rows.append(["(all)", _Signed(round(found.change, 3)), *[None] * 5])
+    click.echo()
+    write_rows(["topic", "part", "volume", "opinion", "mentions", "net", "why"], rows)
+    if found.new_topics:
+        named = ", ".join(f"{new.topic} ({new.after.mentions:,})" for new in found.new_topics)
+        click.echo(f"\nNew topics: {harmless(named)}")
+    telling = {t.topic: t for t in found.topics if not t.noise} | {
+        t.topic: t for t in found.new_topics
+    }
+    for topic in list(telling.values())[:QUOTED_TOPICS]:
+        click.secho(f"\n{harmless(topic.topic)}", bold=True)
+        for quote in topic.quotes:
+            click.echo(harmless(f"  “{textwrap.shorten(quote.text, 240)}” ({quote.source})"))

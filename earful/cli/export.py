@@ -1,0 +1,54 @@
+from pathlib import Path
+
+import click
+from sqlalchemy import Connection
+
+from earful.cli.filtering import why_empty, with_filter
+from earful.cli.tables import write_rows
+from earful.cli.terminal import note
+from earful.errors import EarfulError
+from earful.insights.files import WRITERS, write_file
+from earful.storage.exports import CONTENTS, Content, export_rows
+from earful.storage.filters import Filter
+from earful.types import POLARITIES, Polarity
+
+
+@click.command("export")
+@click.argument("content", type=click.Choice(CONTENTS), default="aspects")
+@with_filter()
+@click.option("--polarity", type=click.Choice(POLARITIES))
+@click.option("--search", metavar="WORDS", help="Only comments that hold them all.")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(list(WRITERS), case_sensitive=False),
+    help="Default: by the ending of --output, or else csv.",
+)
+@click.option("--output", "-o", type=click.Path(dir_okay=False, path_type=Path), help="A new file.")
+def command(
+    connection: Connection,
+    chosen: Filter,
+    content: Content,
+    polarity: Polarity | None,
+    search: str | None,
+    form: str | None,
+    output: Path | None,
+) -> None:
+    """Write aspects (the default), comments or topics as CSV, Excel or JSON."""
+    if content == "topics" and (polarity or search):
+        raise EarfulError("--polarity and --search choose comments or aspects, not topics.")
+    if problem := why_empty(connection, chosen):
+        note(problem)
+    ending = output.suffix[1:].lower() if output else ""
+    form = form or (ending if ending in WRITERS else "csv")
+    columns, rows = export_rows(connection, content, chosen, polarity, search)
+    if not output:
+        write_rows(columns, rows, form)
+        return
+    with output.open("xb") as file:
+        try:
+            write_file(columns, rows, form, file)
+        except BaseException:
+            output.unlink()  # half an export would pass for a whole one
+            raise
+    note(f"Wrote {output}.")

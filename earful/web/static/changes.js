@@ -1,0 +1,55 @@
+// "What changed": each topic's part of the move in net.
+import { quote } from "./comments.js";
+import { element, named, quiet, show } from "./dom.js";
+import { chosen, link, toggle } from "./state.js";
+import { count, signed, span, tone } from "./words.js";
+
+const opened = new Map();
+const thousandths = (number) => Math.round(1000 * number);
+const amount = (number) => element("b", { class: "amount" }, signed(number / 1000, 3));
+
+function bar(part, most) {
+  const width = Math.max(0.8, (50 * Math.abs(part)) / most);
+  return element("svg", { class: "balance", viewBox: "0 0 100 8", preserveAspectRatio: "none", "aria-hidden": true },
+    element("rect", { class: "track", width: 100, height: 8 }),
+    element("rect", { class: tone(part), x: part < 0 ? 50 - width : 50, width, height: 8 }));
+}
+
+function details({ topic, part, from_volume, before, after, quotes }) {
+  const volume = thousandths(from_volume);
+  const fact = (name, from, to, share) => element("p", {}, element("span", {}, `${name} ${from} → ${to}`), amount(share));
+  return element("div", { class: "why" },
+    fact("Mentions", count(before.mentions), count(after.mentions), volume),
+    fact("Net", signed(before.net), signed(after.net), thousandths(part) - volume),
+    quotes.map(quote),
+    element("p", {}, link({ topic }, { "data-key": `all ${topic}`, "data-then": "comments-panel" }, "Read the comments")));
+}
+
+function row(change, most, first) {
+  const tags = [...change.reasons, change.noise && "noise"].filter(Boolean);
+  const item = element("details", { class: change.noise && "noise", open: (opened.get(change.topic) ?? (first && !change.noise)) && "open" },
+    element("summary", { "data-key": `why ${change.topic}` },
+      element("span", { class: "what" }, element("strong", {}, named(change.topic)), " ", tags.map((tag) => [element("small", {}, tag), " "])),
+      bar(change.part, most), amount(thousandths(change.part))),
+    details(change));
+  item.firstChild.onclick = () => opened.set(change.topic, !item.open);
+  return item;
+}
+
+export function showChanges(found) {
+  const { change, topics, other_topics, new_topics } = found;
+  show("compared", `${span(found.after)} vs ${span(found.before)}`);
+  if (change == null) return show("changes", quiet(`${found.summary} Choose another period.`));
+  const most = Math.max(0.001, ...topics.map((topic) => Math.abs(topic.part)));
+  // The rest takes up the rounding, so that the column adds up as shown.
+  const rest = thousandths(change) - topics.reduce((sum, topic) => sum + thousandths(topic.part), 0);
+  const line = (kind, words, number) => element("p", { class: kind }, element("span", {}, words), amount(number));
+  show("changes",
+    element("p", { class: "summary" }, found.summary.replace(/ -(?=\d\.\d\d)/g, " −")),
+    topics.map((topic, at) => row(topic, most, chosen("topic") ? topic.topic === chosen("topic") : at === 0)),
+    other_topics > 0 && line("rest", `${count(other_topics)} other topics`, rest),
+    line("rest whole", "Move in net", thousandths(change)),
+    new_topics.length > 0 && element("p", { class: "fresh" }, "New in this period: ",
+      new_topics.map(({ topic, after }) => element("span", {}, toggle("topic", topic), ` ${count(after.mentions)}`))),
+  );
+}

@@ -1,0 +1,62 @@
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from earful.storage import browse
+from earful.storage.filters import Filter
+from earful.storage.merges import changing_rules
+from earful.storage.questions import snapshot
+from earful.types import Comment
+from tests.support.database import put
+
+AT = datetime(2026, 3, 1, tzinfo=UTC)
+
+
+def every_page(engine, chosen, **options):
+    found, after = [], None
+    with snapshot(engine) as connection:
+        while True:
+            page = browse.find_comments(connection, chosen, after=after, limit=3, **options)
+            found += [comment.id for comment in page.comments]
+            if not (after := page.next):
+                return found
+
+
+@pytest.mark.parametrize("looked_at", [2, 7, 1000])
+def test_pages_give_each_comment_once_though_many_share_a_time(engine, monkeypatch, looked_at):
+    monkeypatch.setattr(browse, "LOOKED_AT", looked_at)
+    texts = ["-screen +display", "+display rare", "-price", "nothing", "-screen -screen"]
+    put(
+        engine, *(Comment("s", f"{n:02}", texts[n % 5], AT + timedelta(n // 12)) for n in range(30))
+    )
+    with engine.begin() as connection, changing_rules(connection) as rules:
+        rules.merge(["display"], "screen")
+
+    def ids(*kinds):
+        return [f"{n:02}" for n in reversed(range(30)) if n % 5 in kinds]
+
+    assert every_page(engine, Filter()) == ids(0, 1, 2, 3, 4)
+    assert every_page(engine, Filter(), polarity="negative") == ids(0, 2, 4)
+    assert every_page(engine, Filter(), search="RARE") == ids(1)
+    assert every_page(engine, Filter(topic="screen")) == ids(0, 1, 4)
+    assert every_page(engine, Filter(topic="display"), polarity="positive") == ids(0, 1)
+    assert every_page(engine, Filter(topic="screen"), search="rare") == ids(1)
+
+
+@pytest.mark.parametrize(
+    ("search", "found"),
+    [
+        ("école ПЛОХО", ["0"]),
+        ("100%", ["1"]),
+        (".*", []),
+        ("[a\\", ["1"]),
+        ("😍", ["2"]),
+        ('"very good"', ["2"]),
+        ("very good", ["3", "2"]),
+        ("' OR true --\0", []),
+    ],
+)
+def test_a_search_is_plain_words_in_any_case(engine, search, found):
+    texts = ["плохо, ÉCOLE", "100% [a\\]", "Very good 😍", "good, very"]
+    put(engine, *(Comment("s", str(n), text, AT) for n, text in enumerate(texts)))
+    assert every_page(engine, Filter(), search=search) == found

@@ -1,0 +1,201 @@
+"""Every number equals a recount from single rows, whatever was written, merged or asked."""
+
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from random import Random
+from zoneinfo import ZoneInfo
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from earful.errors import EarfulError
+from earful.insights.overview import overview
+from earful.insights.periods import period_before
+from earful.storage.browse import find_comments
+from earful.storage.erasure import blank_old_text, erase
+from earful.storage.exports import export_rows
+from earful.storage.filters import Filter, midnight, parse_period
+from earful.storage.merges import changing_rules
+from earful.storage.questions import snapshot, source_counts, topic_counts
+from earful.storage.state import forget_everything, use_time_zone
+from earful.types import Comment, Deletion
+from tests.support.database import assert_totals_equal_recount, put, rows
+
+# Clocks go back on the 1st: in New York at 2:00, and in Havana at 1:00, to a second midnight.
+START = datetime(2026, 10, 29, tzinfo=UTC)
+NOW = START + timedelta(8)
+ZONES = ["UTC", "America/New_York", "America/Havana", "Asia/Kolkata"]
+TOPICS = ["screen", "display", "battery", "price"]
+
+moments = st.integers(0, 7 * 48).map(lambda step: START + timedelta(minutes=30 * step))
+sources, subjects = st.sampled_from("ab"), st.sampled_from([None, "x", "y"])
+ids, topics = st.sampled_from("123456"), st.sampled_from(TOPICS)
+comments = st.builds(
+    Comment,
+    source=sources,
+    id=ids,
+    text=st.lists(st.tuples(st.sampled_from("+-~ "), topics).map("".join), max_size=3).map(
+        " ".join
+    ),
+    created_at=moments,
+    revised_at=moments,
+    subject=subjects,
+    rating=st.sampled_from([None, 1.0, 4.5]),
+)
+batches = st.lists(comments, min_size=1, max_size=8) | st.tuples(
+    st.builds(Deletion, sources, st.just(True), ids)
+)
+edits = st.tuples(st.sampled_from(["merge", "merge", "ignore", "split", "rename"]), topics, topics)
+filters = st.builds(
+    Filter,
+    st.none() | sources,
+    subjects,
+    st.none() | topics,
+    st.none() | moments,
+    st.none() | moments,
+).filter(lambda f: not (f.since and f.until and f.since >= f.until))
+
+
+def edit(engine, verb, topic, other):
+    with suppress(EarfulError), engine.begin() as connection, changing_rules(connection) as rules:
+        {
+            "merge": lambda: rules.merge([topic], other),
+            "ignore": lambda: rules.ignore([topic]),
+            "split": lambda: rules.split(topic),
+            "rename": lambda: rules.rename(topic, f"My {other}"),
+        }[verb]()
+
+
+def assert_all_agree(engine, chosen):
+    where, parameters = chosen.where()
+    with snapshot(engine) as connection:
+        found = overview(connection, chosen, NOW)
+        report = topic_counts(connection, chosen)
+        exported = list(export_rows(connection, "aspects", chosen)[1])
+        listed = find_comments(connection, chosen, limit=100).comments
+    aspects = rows(
+        engine,
+        f"SELECT topic, polarity, source, comment_id FROM reporting.aspects WHERE {where}",
+        **parameters,
+    )
+    complaints = Counter(topic for topic, polarity, *_ in aspects if polarity == "negative")
+    assert {row.topic: row.negative for row in found.complaints} == complaints
+    aspects = [row for row in aspects if found.topic in (None, row[0])]
+    counts = Counter(row[:2] for row in aspects)
+    assert counts == Counter(
+        {(r.topic, p): getattr(r, p) for r in report for p in ("positive", "negative", "neutral")}
+    )
+    assert counts == Counter((row.topic, row.polarity) for row in exported)
+    for parts in ([found.current], found.current.steps, found.sources):
+        assert sum(part.mentions for part in parts) == len(aspects)
+        assert sum(part.negative for part in parts) == [row[1] for row in aspects].count("negative")
+
+    stored = rows(
+        engine,
+        f"""SELECT source, id, rating, NOT EXISTS (
+            SELECT FROM earful.aspects a WHERE (a.source, comment_id) = (c.source, c.id)
+        ) FROM reporting.comments c WHERE {where}""",
+        **parameters,
+    )
+    ratings = [row[2] for row in stored if row[2]]
+    assert found.current.comments == sum(s.comments for s in found.current.steps) == len(stored)
+    assert found.current.without_aspects == sum(row[3] for row in stored)
+    assert found.current.rating == (sum(ratings) / len(ratings) if ratings else None)
+    keys = {row[2:] for row in aspects} if chosen.topic else {row[:2] for row in stored}
+    assert sorted((comment.source, comment.id) for comment in listed) == sorted(keys)
+
+
+@settings(max_examples=50)
+@given(
+    st.lists(batches, min_size=2, max_size=5),
+    st.lists(edits, max_size=3),
+    st.lists(st.sampled_from(ZONES), min_size=2, max_size=2),
+    st.lists(filters, min_size=2, max_size=2),
+)
+def test_every_answer_equals_a_recount(engine, written, edited, zones, asked):
+    with engine.begin() as connection:
+        forget_everything(connection)
+        use_time_zone(connection, zones[0])
+    for batch in written:
+        put(engine, *batch)
+    for change in edited:
+        edit(engine, *change)
+    for zone in zones:
+        with engine.begin() as connection:
+            use_time_zone(connection, zone)
+        assert_totals_equal_recount(engine)
+        for chosen in (Filter(), *asked):
+            assert_all_agree(engine, chosen)
+    names = "SELECT DISTINCT topic FROM earful.{} ORDER BY 1"
+    assert rows(engine, names.format("topics")) == rows(engine, names.format("aspects"))
+
+
+@pytest.mark.parametrize("zone", [*ZONES, "Australia/Lord_Howe", "America/Santiago"])
+def test_each_day_and_hour_of_the_chart_is_that_of_the_views(engine, zone):
+    with engine.begin() as connection:
+        use_time_zone(connection, zone)
+    changes = [datetime(2026, *day, tzinfo=UTC) for day in ((9, 5), (10, 3), (10, 31))]
+    times = [day + timedelta(minutes=50 * n) for day in changes for n in range(80)]
+    put(engine, *(Comment("s", str(at), "-screen", at) for at in times))
+    for day in ("2026-09-06", "2026-10-04", "2026-11-01"):
+        chosen = Filter(None, None, None, *parse_period(day, day, ZoneInfo(zone)))
+        with snapshot(engine) as connection:
+            hours = overview(connection, chosen, NOW).current.steps
+        hourly = "SELECT hour, mentions FROM reporting.hourly WHERE hour >= :a AND hour < :b"
+        assert {step.start: step.mentions for step in hours if step.mentions} == dict(
+            rows(engine, hourly, a=chosen.since, b=chosen.until)
+        )
+    with snapshot(engine) as connection:
+        days = overview(connection, Filter(), NOW).current.steps
+    daily = rows(engine, "SELECT day, mentions FROM reporting.daily")
+    assert {step.start: step.mentions for step in days if step.mentions} == {
+        midnight(day, ZoneInfo(zone)): mentions for day, mentions in daily
+    }
+
+
+def test_the_day_before_a_long_day_is_one_whole_day():
+    zone = ZoneInfo("America/New_York")
+    chosen = Filter(None, None, None, *parse_period("2026-11-01", "2026-11-01", zone))
+    before = period_before(chosen, zone, NOW)
+    assert (before.since, before.until) == parse_period("2026-10-31", "2026-10-31", zone)
+
+
+def test_writers_that_make_and_drop_the_same_topics_stay_exact(engine):
+    def write(source):
+        random = Random(source)
+        for turn in range(40):
+            marks = [f"-topic{random.randrange(6)}" for _ in range(3)]
+            at = START + timedelta(seconds=turn)
+            put(engine, *(Comment(source, str(n), marks[n], START, at) for n in range(3)))
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(write, "abcd"))
+    assert_all_agree(engine, Filter())
+
+
+def test_a_large_day_stays_exact_and_small_through_edits(engine):
+    for turn in range(6):
+        at = START + timedelta(seconds=turn)
+        for low in range(0, 600, 50):
+            texts = {n: f"-topic{(n + turn) % 70} +screen" for n in range(low, low + 50)}
+            put(engine, *(Comment("s", str(n), text, START, at) for n, text in texts.items()))
+    with snapshot(engine) as connection:
+        assert sum(row.mentions for row in topic_counts(connection, Filter())) == 1200
+    assert rows(engine, "SELECT sum(length(cells)) / 4 FROM earful.mentions")[0][0] < 1600
+
+
+def test_erasure_leaves_no_word_and_retention_no_gap(engine):
+    old = datetime(2020, 1, 1, tzinfo=UTC)
+    put(engine, Comment("a", "1", "-secret +screen", old), Comment("b", "1", "+screen", old))
+    with engine.begin() as connection:
+        erase(connection, "a", None, None)
+    assert blank_old_text(engine, 30) == 1
+    assert rows(engine, "SELECT topic FROM earful.topics") == [("screen",)]
+    assert_all_agree(engine, Filter())
+    with snapshot(engine) as connection:
+        assert [(s.source, s.comments, s.last_comment) for s in source_counts(connection)] == [
+            ("b", 1, old)
+        ]
