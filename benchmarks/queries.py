@@ -61,7 +61,7 @@ RAW = """
 PERIODS = ("24h", "7d", "30d", "180d", "")
 FILTERS = ({}, {"source": "source0"}, {"source": "source4", "subject": "subject5"})
 REQUESTS = {
-    "overview": [{}, {"topic": "topic1"}, {"topic": "topic40000"}],
+    "overview": [{}, {"topic": "topic1"}, {"topic": "topic40000"}, {"search": "e"}],
     "changes": [{}],
     "comments": [
         {},

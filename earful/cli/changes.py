@@ -1,4 +1,3 @@
-import textwrap
 from datetime import UTC, datetime, time, timedelta, tzinfo
 
 import click
@@ -12,8 +11,6 @@ from earful.cli.terminal import harmless, note
 from earful.insights.changes import Changes, Side, TopicChange, what_changed
 from earful.storage.filters import Filter, parse_period
 from earful.storage.state import read_state
-
-QUOTED_TOPICS = 3
 
 
 @click.command("changes")
@@ -86,10 +83,8 @@ def _show(found: Changes, zone: tzinfo) -> None:
     if found.new_topics:
         named = ", ".join(f"{new.topic} ({new.after.mentions:,})" for new in found.new_topics)
         click.echo(f"\nNew topics: {harmless(named)}")
-    telling = {t.topic: t for t in found.topics if not t.noise} | {
-        t.topic: t for t in found.new_topics
-    }
-    for topic in list(telling.values())[:QUOTED_TOPICS]:
+    telling = [topic for topic in found.topics if not topic.noise]
+    for topic in telling + [new for new in found.new_topics if new not in telling]:
         click.secho(f"\n{harmless(topic.topic)}", bold=True)
         for quote in topic.quotes:
-            click.echo(harmless(f"  “{textwrap.shorten(quote.text, 240)}” ({quote.source})"))
+            click.echo(harmless(f"  “{quote.excerpt(topic.topic)}” ({quote.source})"))

@@ -17,7 +17,6 @@ from earful.types import POLARITIES, Polarity
 @click.argument("content", type=click.Choice(CONTENTS), default="aspects")
 @with_filter()
 @click.option("--polarity", type=click.Choice(POLARITIES))
-@click.option("--search", metavar="WORDS", help="Only comments that hold them all.")
 @click.option(
     "--format",
     "form",
@@ -30,18 +29,17 @@ def command(
     chosen: Filter,
     content: Content,
     polarity: Polarity | None,
-    search: str | None,
     form: str | None,
     output: Path | None,
 ) -> None:
     """Write aspects (the default), comments or topics as CSV, Excel or JSON."""
-    if content == "topics" and (polarity or search):
-        raise EarfulError("--polarity and --search choose comments or aspects, not topics.")
+    if content == "topics" and polarity:
+        raise EarfulError("--polarity chooses comments or aspects, not topics.")
     if problem := why_empty(connection, chosen):
         note(problem)
     ending = output.suffix[1:].lower() if output else ""
     form = form or (ending if ending in WRITERS else "csv")
-    columns, rows = export_rows(connection, content, chosen, polarity, search)
+    columns, rows = export_rows(connection, content, chosen, polarity)
     if not output:
         write_rows(columns, rows, form)
         return

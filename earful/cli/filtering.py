@@ -20,6 +20,7 @@ HELP = {
     "topic": None,
     "since": "2026-03-01, 2026-03-01T14:00, or a time ago: 7d, 12h.",
     "until": "Likewise. A day is included whole.",
+    "search": 'Words or "phrases" that a comment must all hold.',
 }
 
 

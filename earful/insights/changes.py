@@ -17,13 +17,13 @@ from sqlalchemy import Connection
 
 from earful.errors import EarfulError
 from earful.insights.chance import CLEAR, Array, count_move, net_move, net_of
-from earful.insights.overview import Opinions, opinions
+from earful.insights.overview import MOST_SEARCHED, Opinions, opinions
 from earful.insights.periods import period_before, recent_period
 from earful.storage.browse import ShownComment, typical_quotes
 from earful.storage.filters import Filter
 from earful.storage.mentions import Counts, Mentions, Topics
 from earful.storage.state import read_state
-from earful.storage.volume import volumes
+from earful.storage.volume import comments_around, volumes
 from earful.types import POLARITIES
 
 Reason = Literal[
@@ -132,7 +132,9 @@ class Verdicts:
 
 def _model(connection: Connection, chosen: Filter) -> str | None:
     """The one that scored most of the period."""
-    models = volumes(connection, chosen, splits=("model_version",)).model_version
+    models = volumes(
+        connection, replace(chosen, search=None), splits=("model_version",)
+    ).model_version
     return max(sorted(models), key=lambda version: models[version].comments, default=None)
 
 
@@ -170,6 +172,12 @@ def what_changed(
     until = versus[1] or since + length
     earlier = replace(earlier, since=since, until=until)
     end = min(chosen.until or now, now)
+
+    spans = (since, until), (chosen.since, end)
+    if chosen.search and max(comments_around(connection, *span) for span in spans) > MOST_SEARCHED:
+        raise EarfulError(
+            f"A search is counted in up to {MOST_SEARCHED:,} comments. Take fewer days."
+        )
 
     topics = Topics(connection)
     before, after = (Mentions(connection, topics, p).by_topic() for p in (earlier, chosen))

@@ -5,6 +5,7 @@ from datetime import date, datetime, timedelta, tzinfo
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from earful.insights.chance import CLEAR, FEW, net_move
@@ -12,9 +13,11 @@ from earful.insights.periods import grain_for, period_before, steps
 from earful.storage.filters import Filter, Grain, midnight
 from earful.storage.mentions import Counts, Mentions, Topics
 from earful.storage.state import read_state
-from earful.storage.volume import Volume, extent, volumes
+from earful.storage.volume import Volume, comments_around, extent, volumes
 
 SUBJECTS = 12
+# Hours and searches are counted from single rows, up to this many comments in the two periods.
+MOST_BY_HOUR, MOST_SEARCHED = 100_000, 60_000
 
 
 class Opinions(Struct):
@@ -64,6 +67,8 @@ class Stars(Struct):
 class Overview(Struct):
     # The name that the chosen topic is counted under.
     topic: str | None
+    # True where there were too many comments to search, so the counts are of them all.
+    search_left_out: bool
     grain: Grain
     # A net that rests on fewer mentions than this is not to be relied on.
     few: int
@@ -163,9 +168,14 @@ def _span(connection: Connection, chosen: Filter, now: datetime) -> tuple[dateti
 def overview(connection: Connection, chosen: Filter, now: datetime, listed: int = 8) -> Overview:
     zone, topics = read_state(connection).zone, Topics(connection)
     span = _span(connection, chosen, now)
-    grain = grain_for(*span)
+    grain, before = grain_for(*span), period_before(chosen, zone, now)
+    rows = comments_around(connection, (before and before.since) or span[0], span[1])
+    if grain == "hour" and rows > MOST_BY_HOUR:
+        grain = "day"
+    if too_many := bool(chosen.search) and rows > MOST_SEARCHED:
+        chosen, before = replace(chosen, search=None), before and replace(before, search=None)
     current, previous = _Counted(connection, topics, chosen, span, grain, zone), None
-    if (before := period_before(chosen, zone, now)) and before.since and before.until:
+    if before and before.since and before.until:
         previous = _Counted(connection, topics, before, (before.since, before.until), grain, zone)
     periods = [period for period in (previous, current) if period]
 
@@ -193,6 +203,7 @@ def overview(connection: Connection, chosen: Filter, now: datetime, listed: int 
 
     return Overview(
         topic=chosen.topic and topics.rules.shown(chosen.topic),
+        search_left_out=too_many,
         grain=grain,
         few=FEW,
         current=current.period(),

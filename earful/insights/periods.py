@@ -40,7 +40,7 @@ def recent_period(
     """
     zone = read_state(connection).zone
     today = day_of(min(chosen.until or now, now) - timedelta.resolution, zone)
-    whole_days = replace(chosen, since=None, until=midnight(today + timedelta(1), zone))
+    whole_days = Filter(chosen.source, chosen.subject, until=midnight(today + timedelta(1), zone))
     daily = volumes(connection, whole_days, "day", ("start",)).start
     first, last = min(daily, default=today), max(daily, default=today)
 
@@ -68,7 +68,7 @@ def grain_for(since: datetime, until: datetime) -> Grain:
 
 
 def steps(since: datetime, until: datetime, grain: Grain, zone: tzinfo) -> list[date]:
-    """The start of each step that the period touches, as `start_of` gives it in SQL."""
+    """The start of each step that the period touches, as the counts name it."""
     if grain == "hour":
         hour = since.astimezone(zone).replace(minute=0, second=0, microsecond=0).astimezone(UTC)
         return [hour + timedelta(hours=n) for n in range(-((hour - until) // timedelta(hours=1)))]

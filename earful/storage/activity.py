@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, text
 
+from earful.storage.filters import EARLIEST
 from earful.storage.plan import execute
 from earful.storage.questions import source_names
 from earful.storage.volume import newest_comment
@@ -29,21 +30,22 @@ class Watched(NamedTuple):
 
 def watch_sources(connection: Connection, now: datetime) -> list[Watched]:
     """Notes what each source has delivered since the last look."""
-    seen = [
+    known = {row.source: row.newest for row in connection.execute(text("TABLE earful.watched"))}
+    heard = [
         {"source": source, "since": now, "newest": newest, "heard_at": now}
         for source in source_names(connection)
         if (newest := newest_comment(connection, source, now + CLOCK_SKEW))
+        and newest > known.get(source, EARLIEST)
     ]
     statement = """
         INSERT INTO earful.watched
         SELECT * FROM json_populate_recordset(NULL::earful.watched, :rows)
-        ON CONFLICT (source) DO UPDATE SET newest = excluded.newest, heard_at = excluded.heard_at
-        WHERE excluded.newest > watched.newest;
+        ON CONFLICT (source) DO UPDATE SET newest = excluded.newest, heard_at = excluded.heard_at;
         SELECT source, greatest(since, (
             SELECT max(first_at) FROM earful.imports WHERE source = watched.source COLLATE "default"
         )), newest, heard_at FROM earful.watched ORDER BY source
     """
-    return list(starmap(Watched, execute(connection, statement, seen)))
+    return list(starmap(Watched, execute(connection, statement, heard)))
 
 
 def daily_comments(connection: Connection, first: date) -> Rows:

@@ -4,7 +4,6 @@ import base64
 import re
 from collections.abc import Sequence
 from datetime import datetime, timedelta
-from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -14,14 +13,15 @@ from earful.errors import EarfulError
 from earful.storage.filters import EARLIEST, LATEST, Filter, midnight
 from earful.storage.merges import Rules
 from earful.storage.plan import execute
+from earful.storage.search import text_test
 from earful.storage.state import read_state
 from earful.storage.volume import extent
 from earful.types import Polarity, storable
 
-# No index on text is cheap enough to keep, so a page looks at this many comments at most.
+# A page looks at no more comments than this, so that a search for a rare word answers at once.
 LOOKED_AT = 20_000
-LONGEST_SEARCH = 200
 QUOTED_FROM = 40
+EXCERPT = 240
 
 Place = tuple[datetime, str, str]
 
@@ -49,6 +49,13 @@ class ShownComment(Struct):
     scored: bool
     aspects: list[ShownAspect]
 
+    def excerpt(self, topic: str | None) -> str:
+        """The text, or of a long one the part around `topic`."""
+        at = next((aspect.start for aspect in self.aspects if aspect.topic == topic), 0)
+        start = max(0, min(at - EXCERPT // 2, len(self.text) - EXCERPT))
+        cut = self.text[start : start + EXCERPT]
+        return "…" * (start > 0) + cut + "…" * (start + EXCERPT < len(self.text))
+
 
 class CommentPage(Struct):
     comments: list[ShownComment]
@@ -56,21 +63,6 @@ class CommentPage(Struct):
     next: str | None
     # How far back this page looked.
     reached: datetime | None
-
-
-def text_test(search: str | None) -> tuple[str, dict[str, Any]]:
-    """A condition that `text` holds every word, or "quoted phrase", in any case."""
-    if len(search or "") > LONGEST_SEARCH:
-        raise EarfulError(f"A search has at most {LONGEST_SEARCH} characters.")
-    words = [a or b for a, b in re.findall(r'"([^"]+)"|(\S+)', storable(search or ""))]
-    # Cases are spelt out, since a database in the C locale knows none beyond ASCII.
-    patterns = {f"word{at}": "".join(map(_either_case, word)) for at, word in enumerate(words)}
-    return " AND ".join(f"text ~ :{name}" for name in patterns) or "true", patterns
-
-
-def _either_case(letter: str) -> str:
-    forms = {letter, letter.lower(), letter.upper(), letter.upper().lower()}
-    return "[" + "".join(f"\\U{ord(form):08x}" for form in sorted(forms) if len(form) == 1) + "]"
 
 
 def _read_place(after: str) -> Place:
@@ -109,13 +101,12 @@ def find_comments(
     connection: Connection,
     chosen: Filter,
     polarity: Polarity | None = None,
-    search: str | None = None,
     after: str | None = None,
     limit: int = 20,
 ) -> CommentPage:
     """The newest first. With a topic, `polarity` is that of the topic."""
     members = Rules(connection).members(chosen.topic) if chosen.topic else None
-    words, patterns = text_test(search)
+    words, patterns = text_test(chosen.search)
     zone, resumed = read_state(connection).zone, after and _read_place(after)
     if members == [] or not (days := extent(connection, chosen)):
         return CommentPage([], None, None)
@@ -187,7 +178,7 @@ def typical_quotes(
         comment = comments[at]
         sure = max((a.confidence for a in comment.aspects if a.topic == topic), default=0)
         alike = sum(len(words[at] & other) / (len(words[at] | other) or 1) for other in words)
-        readable = min(1, len(comment.text) / 60, 240 / len(comment.text))
+        readable = min(1, len(comment.text) / 60, EXCERPT / len(comment.text))
         return sure * readable * (1 + alike)
 
     return [comments[at] for at in sorted(range(len(comments)), key=merit, reverse=True)[:count]]

@@ -3,10 +3,12 @@
 import re
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from typing import Any, Literal
+from zoneinfo import ZoneInfo
 
 from msgspec import Struct
 
 from earful.errors import EarfulError
+from earful.storage.search import text_test
 from earful.types import storable
 
 UNITS = {"h": "hours", "d": "days", "w": "weeks"}
@@ -24,22 +26,33 @@ class Filter(Struct, frozen=True):
     topic: str | None = None
     since: datetime | None = None
     until: datetime | None = None  # exclusive
+    search: str | None = None
 
-    def where(self) -> tuple[str, dict[str, Any]]:
-        """A condition on all but the topic, and its parameters, for comments or aspects."""
-        return self._where(PLACE | TIME)
+    def where(self, key: str = "id") -> tuple[str, dict[str, Any]]:
+        """A condition on all but the topic, and its parameters. For aspects, `key` differs."""
+        condition, parameters = self._where(PLACE | TIME)
+        words, patterns = text_test(self.search)
+        if patterns and key != "id":
+            words = f"""(source, {key}) IN (
+                SELECT source, id FROM earful.comments WHERE {condition} AND {words}
+            )"""
+        return f"{condition} AND {words}", parameters | patterns
 
     def _where(self, tests: dict[str, str]) -> tuple[str, dict[str, Any]]:
         given = {name: storable(value) for name in tests if (value := getattr(self, name))}
         return " AND ".join(tests[name] for name in given) or "true", given
 
-    def by_days(self, zone: tzinfo, whole_days: bool = True) -> tuple[str, str, dict[str, Any]]:
-        """A condition on daily totals, one on single rows for the days cut, and parameters."""
-        place, parameters = self._where(PLACE)
+    def counting(
+        self, zone: ZoneInfo, grain: Grain, key: str = "id"
+    ) -> tuple[dict[str, str], dict[str, Any]]:
+        """Pieces of a query that takes whole `days` from totals and the `cut` ones from rows."""
         first = self.since and day_of(self.since - timedelta.resolution, zone) + timedelta(1)
         after = self.until and day_of(self.until, zone)
-        if not whole_days or (first and after and first >= after):
-            return "false", *self.where()
+        starts = {"day_start": _start(grain, "day"), "row_start": _start(grain, "created_at")}
+        if grain == "hour" or self.search or (first and after and first >= after):
+            rows, parameters = self.where(key)
+            return starts | {"days": "false", "cut": rows}, parameters | {"zone": zone.key}
+        place, parameters = self._where(PLACE)
         days, cut = [place], []
         if first:
             parameters |= {"first": first, "since": self.since, "dawn": midnight(first, zone)}
@@ -49,7 +62,8 @@ class Filter(Struct, frozen=True):
             parameters |= {"after": after, "dusk": midnight(after, zone), "until": self.until}
             days.append("day < :after")
             cut.append("created_at >= :dusk AND created_at < :until")
-        return " AND ".join(days), f"{place} AND ({' OR '.join(cut) or 'false'})", parameters
+        pieces = {"days": " AND ".join(days), "cut": f"{place} AND ({' OR '.join(cut) or 'false'})"}
+        return starts | pieces, parameters | {"zone": zone.key}
 
 
 def day_of(moment: datetime, zone: tzinfo) -> date:
@@ -61,7 +75,7 @@ def midnight(day: date, zone: tzinfo) -> datetime:
     return datetime.combine(day, time(), zone).astimezone(UTC)
 
 
-def start_of(grain: Grain, column: str) -> str:
+def _start(grain: Grain, column: str) -> str:
     """SQL for the first moment of the hour, or the first day of the longer span, in `:zone`."""
     if grain == "hour":
         return f"date_trunc('hour', CAST({column} AS timestamptz), :zone)"
@@ -104,6 +118,8 @@ def read_filter(
     topic: str | None = None,
     since: str | None = None,
     until: str | None = None,
+    search: str | None = None,
 ) -> Filter:
     """The filter that a user typed."""
-    return Filter(source or None, subject or None, topic or None, *parse_period(since, until, zone))
+    period, words = parse_period(since, until, zone), (search or "").strip()
+    return Filter(source or None, subject or None, topic or None, *period, words or None)

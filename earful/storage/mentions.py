@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection, text
 
-from earful.storage.filters import Filter, Grain, start_of
+from earful.storage.filters import Filter, Grain
 from earful.storage.merges import Rules
 from earful.storage.state import read_state
 
@@ -102,16 +102,9 @@ class Mentions:
         grain: Grain = "week",
         subjects: Sequence[str] = (),
     ) -> None:
-        zone = read_state(connection).zone
-        days, cut, parameters = chosen.by_days(zone, whole_days=grain != "hour")
-        statement = LOAD.format(
-            day_start=start_of(grain, "day"),
-            row_start=start_of(grain, "created_at"),
-            subject=SUBJECT,
-            days=days,
-            cut=cut,
-        )
-        parameters |= {"zone": zone.key, "subjects": list(subjects)}
+        pieces, parameters = chosen.counting(read_state(connection).zone, grain, "comment_id")
+        statement = LOAD.format(subject=SUBJECT, **pieces)
+        parameters["subjects"] = list(subjects)
         self._leaders = topics.leaders
         self.slots = [
             Slot(start, source, subject, comments, np.frombuffer(cells, ">i4"))

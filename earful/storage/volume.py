@@ -1,12 +1,12 @@
 """Counts of comments and their ratings, from `earful.volume`."""
 
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
 from msgspec import Struct
 from sqlalchemy import Connection, text
 
-from earful.storage.filters import Filter, Grain, start_of
+from earful.storage.filters import Filter, Grain, day_of
 from earful.storage.state import read_state
 
 ROWS = """
@@ -51,26 +51,28 @@ class Volumes(Struct):
 def volumes(
     connection: Connection, chosen: Filter, grain: Grain = "day", splits: tuple[str, ...] = SPLITS
 ) -> Volumes:
-    zone = read_state(connection).zone
-    days, cut, parameters = chosen.by_days(zone, whole_days=grain != "hour")
-    rows = ROWS.format(
-        day_start=start_of(grain, "day"),
-        row_start=start_of(grain, "created_at"),
-        days=days,
-        cut=cut,
-    )
+    pieces, parameters = chosen.counting(read_state(connection).zone, grain)
+    rows = ROWS.format(**pieces)
     statement = f"""
         SELECT {", ".join(splits)}, {SUMS} FROM ({rows}) AS counted
         GROUP BY GROUPING SETS ((), {", ".join(splits)}) ORDER BY GROUPING({", ".join(splits)})
     """
     found = Volumes()
-    *parts, total = connection.execute(text(statement), parameters | {"zone": zone.key})
+    *parts, total = connection.execute(text(statement), parameters)
     found.total = Volume(*total[len(splits) :])
     for row in parts:
         for split, key in zip(splits, row, strict=False):
             if key not in (None, ""):
                 getattr(found, split)[key] = Volume(*row[len(splits) :])
     return found
+
+
+def comments_around(connection: Connection, since: datetime, until: datetime) -> int:
+    """On the days from one to the other, from all sources: what counting from rows would read."""
+    zone = read_state(connection).zone
+    statement = "SELECT coalesce(sum(comments), 0) FROM earful.volume WHERE day BETWEEN :a AND :b"
+    days = {"a": day_of(since, zone), "b": day_of(until - timedelta.resolution, zone)}
+    return int(connection.execute(text(statement), days).scalar_one())
 
 
 def extent(connection: Connection, chosen: Filter) -> tuple[date, date] | None:

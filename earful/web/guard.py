@@ -95,7 +95,9 @@ class Guard:
 
     def _no_password(self, scope: Scope, headers: Headers) -> Response | None:
         if not self._password:
-            return None
+            # A proxy on this machine would open it to others as surely as `web_host` does.
+            proxied = "x-forwarded-for" in headers or "forwarded" in headers
+            return _refusal(403, "Behind a proxy, set EARFUL_WEB_PASSWORD.") if proxied else None
         client, now = (scope.get("client") or [""])[0], time.monotonic()
         if sum(who == client and now - when < 60 for when, who in self._wrong) >= GUESSES:
             return _refusal(

@@ -22,7 +22,7 @@ def is_loopback(host: str) -> bool:
 def listen(host: str, port: int, or_any: bool = False) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return socket.create_server((host, port), family=family)
+        listener = socket.create_server((host, port), family=family)
     except OSError as error:
         if or_any and error.errno == errno.EADDRINUSE:
             return listen(host, 0)
@@ -32,3 +32,6 @@ def listen(host: str, port: int, or_any: bool = False) -> socket.socket:
                 f"Cannot use port {port}: {reason}. Choose another with --port."
             ) from None
         raise EarfulError(f"Cannot listen on {host}: {reason}.") from None
+    # Otherwise each answer's body waits 40 ms for its headers to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

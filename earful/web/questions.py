@@ -66,8 +66,9 @@ def _typed(
     topic: str | None = None,
     since: Since = None,
     until: Until = None,
+    search: Search = None,
 ) -> list[str | None]:
-    return [source, subject, topic, since, until]
+    return [source, subject, topic, since, until, search]
 
 
 Typed = Annotated[list[str | None], Depends(_typed)]
@@ -115,12 +116,13 @@ def questions_router(engine: Engine, settings: Settings, notice: str | None) -> 
         subject: str | None = None,
         since: Since = None,
         until: Until = None,
+        search: Search = None,
         versus_since: Since = None,
         versus_until: Until = None,
         limit: Annotated[int, Query(ge=1, le=50)] = 6,
     ) -> Response:
         """The move in net since the period before, or since `versus`, split over topics."""
-        with asking([source, subject, None, since, until]) as (connection, chosen):
+        with asking([source, subject, None, since, until, search]) as (connection, chosen):
             versus = parse_period(versus_since, versus_until, read_state(connection).zone)
             return answer(what_changed(connection, chosen, datetime.now(UTC), versus, limit))
 
@@ -128,13 +130,12 @@ def questions_router(engine: Engine, settings: Settings, notice: str | None) -> 
     def comments(
         typed: Typed,
         polarity: Polarity | None = None,
-        search: Search = None,
         after: Annotated[str | None, Query(description="The `next` of the page before.")] = None,
         limit: Annotated[int, Query(ge=1, le=200)] = 20,
     ) -> Response:
         """The newest first. Follow `next` until it is null, even past an empty page."""
         with asking(typed) as asked:
-            return answer(find_comments(*asked, polarity, search, after, limit))
+            return answer(find_comments(*asked, polarity, after, limit))
 
     @router.get("/alerts", responses=gives(list[Alert]))
     def alerts() -> Response:
@@ -148,12 +149,11 @@ def questions_router(engine: Engine, settings: Settings, notice: str | None) -> 
         form: Literal["csv", "xlsx", "json"],
         typed: Typed,
         polarity: Polarity | None = None,
-        search: Search = None,
     ) -> Response:
-        """A file to save. `polarity` and `search` apply to comments and aspects."""
+        """A file to save. `polarity` applies to comments and aspects."""
         # Whole before it is sent, so that a failure is an error and not a short file.
         with tempfile.TemporaryFile() as file, asking(typed) as (connection, chosen):
-            write_file(*export_rows(connection, content, chosen, polarity, search), form, file)
+            write_file(*export_rows(connection, content, chosen, polarity), form, file)
             headers = {
                 "Content-Disposition": f'attachment; filename="earful-{content}.{form}"',
                 "Content-Length": str(file.tell()),

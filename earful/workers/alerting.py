@@ -3,7 +3,6 @@
 import hmac
 import logging
 import re
-import textwrap
 import threading
 import time
 from datetime import UTC, datetime, timedelta
@@ -34,7 +33,6 @@ WAKING = timedelta(minutes=10)
 LONGEST_RETRY = timedelta(minutes=15)
 # About a day's worth.
 ATTEMPTS = 100
-LONGEST_QUOTE = 280
 
 
 def _inert(text: str) -> str:
@@ -73,8 +71,7 @@ class Notifier:
         else:
             title, kind = alert.title, apprise.NotifyType.WARNING
             lines = [alert.detail] + [
-                f"“{textwrap.shorten(quote.text, LONGEST_QUOTE)}” ({quote.source})"
-                for quote in alert.quotes
+                f"“{quote.excerpt(alert.topic)}” ({quote.source})" for quote in alert.quotes
             ]
         body = "\n\n".join([*map(_inert, lines), f"{self._address}/{alert.link}"])
         sender = apprise.Apprise([self.services[delivery.destination]])

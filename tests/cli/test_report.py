@@ -26,6 +26,7 @@ def comments(engine):
         ([], {"battery": 3, "screen": 1, "sync": 1}),
         (["--source", "app"], {"battery": 1, "sync": 1}),
         (["--subject", "B"], {"battery": 1}),
+        (["--search", "SCREEN"], {"battery": 1, "screen": 1}),
         (["--topic", "Batteries"], {"battery": 3}),
         (["--since", "2026-03-02", "--until", "2026-03-02"], {"battery": 1}),
         (

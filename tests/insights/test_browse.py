@@ -37,10 +37,10 @@ def test_pages_give_each_comment_once_though_many_share_a_time(engine, monkeypat
 
     assert every_page(engine, Filter()) == ids(0, 1, 2, 3, 4)
     assert every_page(engine, Filter(), polarity="negative") == ids(0, 2, 4)
-    assert every_page(engine, Filter(), search="RARE") == ids(1)
+    assert every_page(engine, Filter(search="RARE")) == ids(1)
     assert every_page(engine, Filter(topic="screen")) == ids(0, 1, 4)
     assert every_page(engine, Filter(topic="display"), polarity="positive") == ids(0, 1)
-    assert every_page(engine, Filter(topic="screen"), search="rare") == ids(1)
+    assert every_page(engine, Filter(topic="screen", search="rare")) == ids(1)
 
 
 @pytest.mark.parametrize(
@@ -59,4 +59,4 @@ def test_pages_give_each_comment_once_though_many_share_a_time(engine, monkeypat
 def test_a_search_is_plain_words_in_any_case(engine, search, found):
     texts = ["плохо, ÉCOLE", "100% [a\\]", "Very good 😍", "good, very"]
     put(engine, *(Comment("s", str(n), text, AT) for n, text in enumerate(texts)))
-    assert every_page(engine, Filter(), search=search) == found
+    assert every_page(engine, Filter(search=search)) == found

@@ -56,6 +56,7 @@ filters = st.builds(
     st.none() | topics,
     st.none() | moments,
     st.none() | moments,
+    st.sampled_from([None, None, "SCR"]),
 ).filter(lambda f: not (f.since and f.until and f.since >= f.until))
 
 
@@ -78,7 +79,8 @@ def assert_all_agree(engine, chosen):
         listed = find_comments(connection, chosen, limit=100).comments
     aspects = rows(
         engine,
-        f"SELECT topic, polarity, source, comment_id FROM reporting.aspects WHERE {where}",
+        f"""SELECT topic, polarity, source, comment_id FROM reporting.aspects
+        WHERE (source, comment_id) IN (SELECT source, id FROM reporting.comments WHERE {where})""",
         **parameters,
     )
     complaints = Counter(topic for topic, polarity, *_ in aspects if polarity == "negative")

@@ -101,7 +101,7 @@ def test_every_filter_is_in_the_url(board):
     board.reload()
     expect(board.locator("#comments li")).to_have_count(3)
     expect(board.get_by_label("Search comments")).to_have_value("comment 11")
-    expect(headline(board, "Praise")).to_have_text("35")
+    expect(headline(board, "Complaints")).to_have_text("3")
     with board.expect_download() as download:
         board.get_by_text("Export").click()
         board.get_by_role("link", name="Comments as CSV").click()
@@ -111,6 +111,14 @@ def test_every_filter_is_in_the_url(board):
     expect(board.locator("#comments li")).to_have_count(15)
     board.get_by_role("button", name="Older comments").click()
     expect(board.locator("#comments li")).to_have_count(30)
+
+
+def test_a_search_of_too_many_comments_narrows_only_the_list_and_says_so(board, monkeypatch):
+    monkeypatch.setattr("earful.insights.overview.MOST_SEARCHED", 10)
+    board.get_by_label("Search comments").fill('"comment 11:"')
+    expect(board.locator("#caution")).to_contain_text("only the list")
+    expect(board.locator("#comments li")).to_have_count(1)
+    expect(headline(board, "Complaints")).to_have_text("70")
 
 
 def test_topics_are_merged_split_renamed_and_ignored(board):

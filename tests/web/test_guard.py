@@ -19,6 +19,10 @@ def test_beyond_loopback_it_will_not_start_without_a_password(values):
         Dashboard(Settings(**values), 0)
 
 
+def test_a_proxy_gets_nothing_from_a_dashboard_without_a_password(serve):
+    assert status(serve(), headers={"X-Forwarded-For": "192.0.2.1"}) == 403
+
+
 def test_the_demo_keeps_the_password():
     assert demo_settings(Settings(web_password=PASSWORD)).web_password == PASSWORD
 

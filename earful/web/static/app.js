@@ -55,13 +55,19 @@ async function load(signal, moved) {
     part("board").hidden = true;
     return show("message", welcome());
   }
+  const numbers = get(`overview?${query({ limit: chosen("topics") || LISTED })}`).then((found) => {
+    show("message");
+    part("board").hidden = false;
+    showOverview((overview = found));
+  });
+  // "What changed" counts a search only where the other numbers do.
+  const changes = async () => {
+    if (chosen("search")) await numbers;
+    showChanges(await get(`changes?${query({ topic: "", search: !overview?.search_left_out && chosen("search") })}`));
+  };
   await Promise.all([
-    get(`overview?${query({ limit: chosen("topics") || LISTED })}`).then((found) => {
-      show("message");
-      part("board").hidden = false;
-      showOverview((overview = found));
-    }),
-    get(`changes?${query({ topic: "" })}`).then(showChanges),
+    numbers,
+    changes(),
     get("alerts").then(showAlerts),
     refreshComments(moved),
   ]);

@@ -1,8 +1,8 @@
 // "What changed": each topic's part of the move in net.
 import { quote } from "./comments.js";
 import { element, named, quiet, show } from "./dom.js";
-import { chosen, link, toggle } from "./state.js";
-import { count, signed, span, tone } from "./words.js";
+import { chosen, link } from "./state.js";
+import { count, counted, signed, span, tone } from "./words.js";
 
 const opened = new Map();
 const thousandths = (number) => Math.round(1000 * number);
@@ -21,18 +21,18 @@ function details({ topic, part, from_volume, before, after, quotes }) {
   return element("div", { class: "why" },
     fact("Mentions", count(before.mentions), count(after.mentions), volume),
     fact("Net", signed(before.net), signed(after.net), thousandths(part) - volume),
-    quotes.map(quote),
+    quotes.map((comment) => quote(comment, topic)),
     element("p", {}, link({ topic }, { "data-key": `all ${topic}`, "data-then": "comments-panel" }, "Read the comments")));
 }
 
-function row(change, most, first) {
-  const tags = [...change.reasons, change.noise && "noise"].filter(Boolean);
-  const item = element("details", { class: change.noise && "noise", open: (opened.get(change.topic) ?? (first && !change.noise)) && "open" },
-    element("summary", { "data-key": `why ${change.topic}` },
+// A row that opens on its details. It stays as the reader left it through live updates.
+function row(change, key, open, tags, ...figures) {
+  const item = element("details", { class: tags.includes("noise") && "noise", open: (opened.get(key) ?? open) && "open" },
+    element("summary", { "data-key": key },
       element("span", { class: "what" }, element("strong", {}, named(change.topic)), " ", tags.map((tag) => [element("small", {}, tag), " "])),
-      bar(change.part, most), amount(thousandths(change.part))),
+      figures),
     details(change));
-  item.firstChild.onclick = () => opened.set(change.topic, !item.open);
+  item.firstChild.onclick = () => opened.set(key, !item.open);
   return item;
 }
 
@@ -46,10 +46,11 @@ export function showChanges(found) {
   const line = (kind, words, number) => element("p", { class: kind }, element("span", {}, words), amount(number));
   show("changes",
     element("p", { class: "summary" }, found.summary.replace(/ -(?=\d\.\d\d)/g, " −")),
-    topics.map((topic, at) => row(topic, most, chosen("topic") ? topic.topic === chosen("topic") : at === 0)),
-    other_topics > 0 && line("rest", `${count(other_topics)} other topics`, rest),
+    topics.map((item, at) => row(item, `part ${item.topic}`, chosen("topic") ? item.topic === chosen("topic") : at === 0 && !item.noise,
+      item.noise ? [...item.reasons, "noise"] : item.reasons, bar(item.part, most), amount(thousandths(item.part)))),
+    other_topics > 0 && line("rest", counted(other_topics, "other topic"), rest),
     line("rest whole", "Move in net", thousandths(change)),
-    new_topics.length > 0 && element("p", { class: "fresh" }, "New in this period: ",
-      new_topics.map(({ topic, after }) => element("span", {}, toggle("topic", topic), ` ${count(after.mentions)}`))),
+    new_topics.length > 0 && element("h3", {}, "New in this period"),
+    new_topics.map((item) => row(item, `new ${item.topic}`, false, [], element("small", { class: "fresh" }, counted(item.after.mentions, "mention")))),
   );
 }

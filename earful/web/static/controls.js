@@ -19,12 +19,13 @@ export function showControls({ sources, subjects }) {
   part("subject-label").hidden = !choices("subject", subjects);
   show("periods", Object.entries(PERIODS).map(([value, name]) =>
     link({ since: value, until: "" }, { "aria-current": since() === value && !chosen("until"), "data-key": value }, name)));
-  show("chosen-topic", chosen("topic") && [
-    link({ topic: "", polarity: "" }, { class: "chip", "aria-label": `Stop showing only ${chosen("topic")}` }, "Topic: ", named(chosen("topic")), " ✕"),
-    element("a", { href: "#comments-panel" }, "Read the comments ↓"),
-  ]);
+  if (document.activeElement !== part("search")) part("search").value = chosen("search");
+  show("chosen-topic",
+    chosen("topic") && link({ topic: "", polarity: "" },
+      { class: "chip", "aria-label": `Stop showing only ${chosen("topic")}` }, "Topic: ", named(chosen("topic")), " ✕"),
+    (chosen("topic") || chosen("search")) && element("a", { href: "#comments-panel" }, "Read the comments ↓"));
   show("exports", Object.entries({ topics: "Topics", aspects: "Aspects", comments: "Comments" }).map(([content, name]) => {
-    const filters = query(content === "topics" ? {} : { polarity: chosen("polarity"), search: chosen("search") });
+    const filters = query({ polarity: chosen("polarity") });
     return element("p", {}, element("span", {}, name), Object.entries({ csv: "CSV", xlsx: "Excel" }).map(([form, label]) =>
       element("a", { href: `api/export/${content}.${form}?${filters}`, "aria-label": `${name} as ${label}` }, label)));
   }));

@@ -106,6 +106,8 @@ function volume(overview) {
 export function showOverview(overview) {
   const { topic } = overview;
   facts.few = overview.few;
+  show("caution", overview.search_left_out &&
+    "There are too many comments in this period to count a search, so it narrows only the list of comments. Choose fewer days to narrow the numbers too.");
   show("dates", span(overview.current));
   show("headlines", headlines(overview));
   show("trend-title", topic ? ["Sentiment on ", named(topic)] : "Sentiment over time");

@@ -1,7 +1,7 @@
 // The URL is the page's whole state.
 import { element } from "./dom.js";
 
-const FILTERS = ["source", "subject", "topic", "since", "until"];
+const FILTERS = ["source", "subject", "topic", "since", "until", "search"];
 export const defaults = { since: "all" };
 
 export const chosen = (name) => new URLSearchParams(location.search).get(name) ?? "";

@@ -12,7 +12,7 @@ export function showAlerts(alerts) {
     element("div", {},
       element("h2", {}, alert.title),
       element("p", {}, `${alert.detail} Raised ${when(alert.raised_at)}.`)),
-    at < IN_FULL && alert.quotes.slice(0, 1).map(quote),
+    at < IN_FULL && alert.quotes.slice(0, 1).map((comment) => quote(comment, alert.topic)),
     element("a", { class: "button", href: alert.link, "data-key": alert.id }, "Look into it"))));
   part("past-panel").hidden = !past.length;
   show("past", past.map((alert) => element("li", {},
