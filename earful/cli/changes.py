@@ -51,12 +51,14 @@ def _period(side: Side, zone: tzinfo) -> str:
 
 class _Signed(float):
     def __format__(self, _: str) -> str:
-        return f"{self + 0.0:+.3f}"
+        return f"{float(self):+z.3f}"
 
 
 def _row(topic: TopicChange) -> list[object]:
     part, volume = round(topic.part, 3), round(topic.from_volume, 3)
-    nets = ["-" if side.net is None else f"{side.net:+.2f}" for side in (topic.before, topic.after)]
+    nets = [
+        "none" if side.net is None else f"{side.net:+z.2f}" for side in (topic.before, topic.after)
+    ]
     return [
         topic.topic,
         *map(_Signed, (part, volume, round(part - volume, 3))),

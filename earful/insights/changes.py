@@ -140,8 +140,10 @@ def _model(connection: Connection, chosen: Filter) -> str | None:
 
 def _summary(found: Changes) -> str:
     assert found.change is not None
-    verb = "rose" if found.change > 0 else "fell" if found.change < 0 else "went"
-    moved = f"Net {verb} from {found.before.net:+.2f} to {found.after.net:+.2f}"
+    before, after = (f"{side.net:+z.2f}" for side in (found.before, found.after))
+    moved = f"Net {'rose' if found.change > 0 else 'fell'} from {before} to {after}"
+    if before == after:
+        moved = f"Net stayed close to {after}"
     if found.model_changed:
         return f"{moved}, but different models scored the two periods, so it may not be opinion."
     real = [topic for topic in found.topics if not topic.noise]

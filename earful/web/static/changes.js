@@ -51,6 +51,6 @@ export function showChanges(found) {
     other_topics > 0 && line("rest", counted(other_topics, "other topic"), rest),
     line("rest whole", "Move in net", thousandths(change)),
     new_topics.length > 0 && element("h3", {}, "New in this period"),
-    new_topics.map((item) => row(item, `new ${item.topic}`, false, [], element("small", { class: "fresh" }, counted(item.after.mentions, "mention")))),
+    new_topics.map((item) => row(item, `new ${item.topic}`, false, item.noise ? ["noise"] : [], element("small", { class: "fresh" }, counted(item.after.mentions, "mention")))),
   );
 }

@@ -28,10 +28,14 @@ function rule(y, width, label, strong) {
 }
 
 function netLine(steps, centre, width, stride) {
-  const y = (value) => TOP + ((1 - value) * LINE) / 2;
   const points = steps.map((step, at) => ({ ...step, x: centre(at) })).filter((step) => step.mentions);
+  // The scale fits the line in steps of 0.2, so that a real move shows and a tiny one stays tiny.
+  const fifths = points.map((point) => 5 * point.net);
+  const low = Math.min(4, Math.floor(Math.min(...fifths))) / 5, high = Math.max(low + 0.2, Math.ceil(Math.max(...fifths)) / 5);
+  const y = (value) => TOP + ((high - value) * LINE) / (high - low);
+  const marks = Math.min(high, -low) > (high - low) / 6 ? [high, 0, low] : [high, low];
   return [
-    [1, 0, -1].map((value) => rule(y(value), width, signed(value, 0), !value)).flat(),
+    marks.map((value) => rule(y(value), width, signed(value, 1), !value)).flat(),
     element("path", { class: "net", d: points.map((point, at) => `${at ? "L" : "M"}${point.x},${y(point.net)}`).join("") }),
     (stride >= 7 || points.length === 1) &&
       points.map((point) => element("circle", { class: point.mentions < facts.few && "hollow", cx: point.x, cy: y(point.net), r: 3 })),
