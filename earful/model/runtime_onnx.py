@@ -12,17 +12,23 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 import onnxruntime
 
 
+def _has_vnni() -> bool:
+    facts = Path("/proc/cpuinfo")
+    return facts.exists() and b"_vnni" in facts.read_bytes()
+
+
 class OnnxRuntime:
     device = "cpu"
-    batch_tokens = 256
+    batch_tokens = 384
 
     def __init__(self, folder: Path) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # a batch per core beats all cores on one batch
         options.enable_mem_pattern = False  # it keeps a plan for every shape it has seen
         options.log_severity_level = 4
-        # Without VNNI, x86 saturates on signed weights. This has those CPUs use unsigned ones.
-        options.add_session_config_entry("session.x64quantprecision", "1")
+        if not _has_vnni():
+            # x86 then saturates on signed weights. Unsigned ones are exact, but much slower.
+            options.add_session_config_entry("session.x64quantprecision", "1")
         try:
             self._session = onnxruntime.InferenceSession(
                 folder / GRAPH,

@@ -11,6 +11,7 @@ from earful.types import DEFAULT_DOMAIN, Device
 
 Count = Annotated[int, Meta(ge=0)]
 Positive = Annotated[int, Meta(gt=0)]
+Window = Annotated[int, Meta(ge=8, le=500)]
 Rate = Annotated[float, Meta(gt=0)]
 
 
@@ -42,7 +43,9 @@ class Recipe(msgspec.Struct, forbid_unknown_fields=True):
     encoder: str | None = None
     layers: list[Count] | None = None
     start: str | None = None
-    window: Annotated[int, Meta(ge=8, le=500)] = 96
+    window: Window = 96
+    # What the saved model reads at once, where that differs from training.
+    reading_window: Window | None = None
     seed: Count = 1
     epochs: Positive = 3
     batch_size: Positive = 32

@@ -26,11 +26,14 @@ from earful.model.training.quantize import quantize
 from earful.model.training.recipe import Recipe, Split
 from earful.model.training.start import starting_point
 from earful.model.training.tuning import tune
+from earful.types import Label
 
 log = logging.getLogger(__name__)
 
 # Windows whose activations set the int8 scales.
 CALIBRATION_WINDOWS = 384
+
+Splits = list[tuple[Split, list[Label]]]
 
 
 def train(recipe: Recipe) -> list[tuple[Split, Scores]]:
@@ -53,7 +56,18 @@ def train(recipe: Recipe) -> list[tuple[Split, Scores]]:
 
     draft = work / "model"
     _save(network.cpu(), tokenizer, config, examples if recipe.int8 else None, draft)
+    scores = _finish(draft, recipe, [len(labels) for labels in sets], dev, test)
+    draft.rename(output)
+    shutil.rmtree(work)
+    return scores
+
+
+def _finish(
+    draft: Path, recipe: Recipe, sizes: list[int], dev: Splits, test: Splits
+) -> list[tuple[Split, Scores]]:
+    """Tunes, scores and describes the weights as they are stored."""
     analyzer = Analyzer(draft, "cpu" if recipe.int8 else recipe.device)
+    analyzer.config.window = recipe.reading_window or recipe.window
     tune(
         analyzer,
         [label for _, labels in dev for label in labels],
@@ -64,10 +78,8 @@ def train(recipe: Recipe) -> list[tuple[Split, Scores]]:
         (split, score_predictions(labels, analyzer.analyze([x.text for x in labels], split.domain)))
         for split, labels in dev + test
     ]
-    card = write_up(recipe, analyzer.config, [len(labels) for labels in sets], scores)
+    card = write_up(recipe, analyzer.config, sizes, scores)
     (draft / CARD).write_text(card, encoding="utf-8")
-    draft.rename(output)
-    shutil.rmtree(work)
     return scores
 
 
