@@ -116,12 +116,12 @@ def parse_record(fields: object, zone: tzinfo) -> Record:
         fields = {
             name: storable(value)
             for name, value in fields.items()
-            if name in _FIELDS and (value != "" or name == "text")
+            if value is not None and name in _FIELDS and (value != "" or name == "text")
         }
         for name in ("id", "author", "subject"):
             if type(fields.get(name)) is int:
                 fields[name] = str(fields[name])
-        if msgspec.convert(fields.get("deleted") or False, bool, strict=False):
+        if fields.get("deleted") and msgspec.convert(fields["deleted"], bool, strict=False):
             deletion = msgspec.convert(fields | {"deleted": True}, Deletion)
             if not deletion.id and not deletion.author:
                 raise BadRecord("a deletion needs an `id` or an `author`")

@@ -43,7 +43,7 @@ class ContentIds:
         """)
 
     def next_id(self, *parts: object) -> str:
-        content = "\x01".join(" ".join(cell_text(part).split()) for part in parts)
+        content = "\x01".join([" ".join(str(part or "").split()) for part in parts])
         if not content.isascii():  # saving a file again may change how accents and quotes are typed
             content = unicodedata.normalize("NFKC", content).translate(_PLAIN_PUNCTUATION)
         digest = hashlib.blake2b(content.encode(errors="replace"), digest_size=12).digest()

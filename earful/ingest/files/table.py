@@ -79,7 +79,7 @@ def named_rows(
     for number, cells in rows:
         if isinstance(cells, Broken):
             yield number, cells
-        elif not any(str(cell).strip() for cell in cells) or (width > 1 and cells == columns):
+        elif not any(map(str.strip, map(str, cells))) or (width > 1 and cells == columns):
             continue
         elif len(cells) == width or (len(cells) > width and not filled(cells[width:])):
             yield number, dict(zip(columns, cells, strict=False))
