@@ -22,7 +22,9 @@ if ! command -v uv >/dev/null; then
         { system_install python3-venv && uv_from_venv; } ||
         { echo "Install uv, or Python 3.11 with its venv module, and run this again." >&2; exit 1; }
 fi
-[ -x .venv/bin/python ] || uv venv -q --python '>=3.11' .venv
+# From 3.14 on, one dependency has no wheel and needs a C++ compiler.
+[ -x .venv/bin/python ] || uv venv -q --python '>=3.11,<3.14' .venv 2>/dev/null ||
+    uv venv -q --python '>=3.11' .venv
 
 install() {
     echo "Installing into .venv." >&2
