@@ -134,8 +134,9 @@ def wreak(
     with ThreadPoolExecutor(1) as pool:
         feeding = pool.submit(feed, ledger, kafka, raw, topic, allowed, len(faults))
         try:
-            for fault in faults:
-                before = stored()
+            for number, fault in enumerate(faults):
+                # Spread over the whole run, and only while comments are being stored.
+                before = max(stored(), 0.85 * len(ledger.standing) * number / len(faults))
                 allowed.release()
                 wait_for(partial(supervised, lambda: stored() > before), 300)  # noqa: B023
                 time.sleep(cluster.random.uniform(0, 1))
