@@ -99,17 +99,23 @@ def _check_zone(name: str) -> None:
     raise ValueError(f"`time_zone` is {name!r}: use UTC or a name such as Europe/Paris")
 
 
+def _anchor_paths(table: dict[str, Any], folder: Path) -> None:
+    for key, value in table.items():
+        is_path = key in ("home", "model") or key.endswith("_file")
+        if is_path and isinstance(value, str) and not value.startswith("${"):
+            table[key] = str(folder / Path(value).expanduser())
+
+
 def _from_file(path: Path) -> dict[str, Any]:
     try:
         values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise EarfulError(f"{path} is not valid TOML: {error}.") from None
-    for name in ("home", "model", "kafka_ca_file", "kafka_cert_file"):
-        if isinstance(values.get(name), str):
-            values[name] = str(path.parent / Path(values[name]).expanduser())
+    _anchor_paths(values, path.parent)
     sources = values.get("sources")
     for source in sources.values() if isinstance(sources, dict) else ():
         if isinstance(source, dict) and "connector" in source:
+            _anchor_paths(source, path.parent)
             own = [key for key in source if key not in ("domain", "connector")]
             source["options"] = {key: source.pop(key) for key in own}
     return values

@@ -153,8 +153,14 @@ def _plainly(problem: str) -> str:
 
 def private_json(fields: object, key: bytes) -> str:
     """What is kept of a record that was refused: earful's own fields, with the author hashed."""
-    if isinstance(fields, dict):
-        fields = {name: value for name, value in fields.items() if name in _FIELDS}
-        if author := fields.get("author"):
-            fields["author"] = hash_author(str(author), key)
-    return json.dumps(fields, default=str)
+
+    def private(item: object, depth: int) -> object:
+        if isinstance(item, list):
+            return [private(inner, depth + 1) for inner in item] if depth < 3 else []
+        if isinstance(item, dict):
+            item = {name: value for name, value in item.items() if name in _FIELDS}
+            if author := item.get("author"):
+                item["author"] = hash_author(str(author), key)
+        return item
+
+    return json.dumps(private(fields, 0), default=str)

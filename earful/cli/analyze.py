@@ -78,5 +78,4 @@ def _json_line(comment: Comment, aspects: list[Aspect] | None) -> str:
 
 
 def _text_line(comment: Comment, aspects: list[Aspect] | None) -> str:
-    remark = click.style("  (not English, not scored)", dim=True) if aspects is None else ""
-    return highlighted(comment.text, aspects or []) + remark
+    return highlighted(comment.text, aspects)

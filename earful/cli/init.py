@@ -20,7 +20,23 @@ time_zone = "{zone}"
 # model = "models/mine"
 # device = "auto"
 
+# Kafka, instead of the inbox, for workers on many machines.
+# kafka_servers = "localhost:9092"
+
 # web_port = 8470
+
+# Blank the text of comments older than this, and keep their counts.
+# keep_text_days = 365
+
+# Send alerts, as well as showing them on the dashboard. These are Apprise URLs.
+# [alerts]
+# notify = ["slack://TOKEN_A/TOKEN_B/TOKEN_C"]
+
+# A live feed. Try it with `earful sources test bluesky`.
+# The other connectors are mastodon, x, app_store, google_play, steam and rss.
+# [sources.bluesky]
+# connector = "bluesky"
+# keywords = ["some brand"]
 
 # A source is read in the general domain unless it names another.
 # [sources.my-restaurant]

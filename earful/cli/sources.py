@@ -33,6 +33,5 @@ def test(name: str, count: int, seconds: int, settings: Settings) -> None:
     comments = try_source(source, count, seconds, note)
     results = analyzer.score([comment.text for comment in comments], settings.domain(name))
     for comment, aspects in zip(comments, results, strict=True):
-        remark = click.style("  (not English, not scored)", dim=True) if aspects is None else ""
-        click.echo(highlighted(comment.text, aspects or []) + remark)
+        click.echo(highlighted(comment.text, aspects))
     note("Nothing was stored." if comments else "The service answered, but with no comment.")

@@ -90,7 +90,8 @@ def _backlog(engine: Engine, settings: Settings) -> tuple[int | None, str | None
 
 
 def _state(feed: FeedHealth) -> str:
-    return feed.problem or ("ok" if feed.running else "not collecting: start `earful run`")
+    state = feed.problem or ("ok" if feed.running else "not collecting: start `earful run`")
+    return f"{state} ({feed.notice})" if feed.notice else state
 
 
 def _section(columns: list[str], rows: Sequence[Sequence[object]]) -> None:

@@ -19,8 +19,10 @@ def note(message: str) -> None:
     click.echo(harmless(message), err=True)
 
 
-def highlighted(text: str, aspects: Sequence[Aspect]) -> str:
+def highlighted(text: str, aspects: Sequence[Aspect] | None) -> str:
     """Marked with signs as well as colours, so that it reads the same in a pipe."""
+    if aspects is None:
+        return harmless(text) + click.style("  (not English, not scored)", dim=True)
     text, parts, at = harmless(text), [], 0
     for aspect in aspects:
         colour, sign = STYLES[aspect.polarity]

@@ -100,10 +100,10 @@ def test_a_bad_row_is_set_aside_once_with_its_reason(earful, engine):
 
 def test_a_bad_message_does_not_stop_its_batch(engine, analyzer):
     good = {"source": "s", "id": "1", "text": "Great camera", "author": "someone"}
-    payloads = [b"\xff{", b"[" * 100_000, json.dumps([{"id": "2"}, 7, good]).encode()]
+    payloads = [b"\xff{", b"[" * 100_000, json.dumps([{"id": "2"}, [good], good]).encode()]
     Worker(engine, Settings(), analyzer).process([Message("test", p) for p in payloads])
     assert rows(engine, "SELECT id, authors[1] ~ '^hash:' FROM earful.comments") == [("1", True)]
-    assert rows(engine, "SELECT count(*) FROM earful.rejects") == [(4,)]
+    assert rows(engine, "SELECT payload ~ 'someone' FROM earful.rejects") == [(False,)] * 4
 
 
 def test_kill_9_then_the_same_import_gives_the_clean_result(embedded, earful, engine):
