@@ -79,6 +79,7 @@ class Reject(Struct, frozen=True):
 Record = Comment | Deletion
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_MAY_HOLD_TEXT = (str, dict, list)
 _HASHED_AUTHOR = re.compile("hash:[0-9a-f]{32}")
 
 
@@ -114,7 +115,7 @@ def parse_record(fields: object, zone: tzinfo) -> Record:
         raise BadRecord("not a JSON object")
     try:
         fields = {
-            name: storable(value)
+            name: storable(value) if isinstance(value, _MAY_HOLD_TEXT) else value
             for name, value in fields.items()
             if value is not None and name in _FIELDS and (value != "" or name == "text")
         }

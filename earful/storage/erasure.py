@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from sqlalchemy import Connection, Engine, text
 
 from earful.errors import EarfulError
+from earful.storage.feed_items import forget_items
 from earful.storage.plan import Arrivals, make_plan
 from earful.storage.rejects import forget_rejects, kept_rejects
 from earful.storage.versions import OLDEST
@@ -43,6 +44,7 @@ def erase(connection: Connection, source: str, id: str | None, author: str | Non
     if id or author:
         plan = make_plan(connection, Arrivals([Deletion(source, True, id, author)]))
         apply_plan(connection, plan, {})
+        forget_items(connection, source, [id] if id else [], [author] if author else [])
     else:
         _erase_source(connection, source)
     named = {"source": source, "id": id, "author": author}

@@ -53,18 +53,23 @@ def _from_number(number: float) -> datetime:
     raise ValueError("out of range")
 
 
+@lru_cache(10_000)
+def _iso_day(first: str, second: str, year: str, order: DateOrder) -> str:
+    day, month = (first, second) if order == "dmy" else (second, first)
+    century = "" if len(year) == 4 else "19" if year > "68" else "20"
+    return date(int(century + year), int(month), int(day)).isoformat()
+
+
 def _parse(text: str, order: DateOrder) -> datetime:
-    if _NUMBER.fullmatch(text) and not re.fullmatch(r"\d{8}", text):
-        return _from_number(float(text))
     if match := _NUMERIC.fullmatch(text):
         first, _, second, year, clock = match.groups()
-        day, month = (first, second) if order == "dmy" else (second, first)
-        year = year if len(year) == 4 else ("19" if year > "68" else "20") + year
-        clock = clock.zfill(len(clock) + (clock[1:2] == ":"))
-        text = f"{year}-{month:0>2}-{day:0>2} {clock}".strip()
-        date.fromisoformat(text[:10])  # the lenient parser below would swap day and month
-    with suppress(ValueError):
+        text = f"{_iso_day(first, second, year, order)} {'0' * (clock[1:2] == ':')}{clock}".strip()
+    elif _NUMBER.fullmatch(text) and not re.fullmatch(r"\d{8}", text):
+        return _from_number(float(text))
+    try:
         return datetime.fromisoformat(text)
+    except ValueError:
+        pass
     if not _UNMISTAKABLE.search(text):
         raise ValueError("no date")
     return _spelt_out(text)
@@ -106,10 +111,14 @@ class DayMonthOrder:
 
     def __init__(self) -> None:
         self._proof: dict[DateOrder, str] = {}
+        self._last_day = ""
         self._doubtful: str | None = None
 
     def see(self, value: Any) -> None:
-        if isinstance(value, str) and (match := _NUMERIC.match(_clean(value))):
+        if not isinstance(value, str) or value[:10] == self._last_day:
+            return
+        self._last_day = value[:10]  # exports are mostly in order of time
+        if match := _NUMERIC.match(_clean(value)):
             first, second = int(match[1]), int(match[3])
             if second <= 12 < first <= 31:
                 self._proof.setdefault("dmy", value)

@@ -55,7 +55,8 @@ class Reading:
         tags = row["tags"] if isinstance(row.get("tags"), dict) else None
         if self.tag_columns:
             tags = (tags or {}) | {column: row.get(column) for column in self.tag_columns}
-        return fields | {"source": stamp.source, "id": given_id(fields.get("id")), "tags": tags}
+        fields.update(source=stamp.source, id=given_id(fields.get("id")), tags=tags)
+        return fields
 
     def complete(self, fields: Row, row: Row, stamp: Stamp, ids: ContentIds) -> None:
         """Reads the dates, and makes an id where there is none."""
