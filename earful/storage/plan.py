@@ -22,7 +22,7 @@ def execute(connection: Connection, statement: str, rows: object) -> CursorResul
     return connection.execute(text(statement), {"rows": msgspec.json.encode(rows).decode()})
 
 
-class Tombstone(msgspec.Struct, frozen=True):
+class Tombstone(msgspec.Struct, frozen=True, gc=False):
     source: str
     kind: str
     key: str
