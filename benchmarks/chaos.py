@@ -124,6 +124,10 @@ def wreak(
     def stored() -> int:
         return patiently(partial(ledger.stored_count, engine))
 
+    def has_passed(count: float) -> bool:
+        """Or never will, where comments were lost."""
+        return stored() > count or patiently(kafka.backlog) == 0
+
     def supervised(condition: Callable[[], bool]) -> bool:
         time.sleep(0.2)
         cluster.supervise()
@@ -138,7 +142,8 @@ def wreak(
                 # Spread over the whole run, and only while comments are being stored.
                 before = max(stored(), 0.85 * len(ledger.standing) * number / len(faults))
                 allowed.release()
-                wait_for(partial(supervised, lambda: stored() > before), 300)  # noqa: B023
+                time.sleep(0.5)
+                wait_for(partial(supervised, partial(has_passed, before)), 300)
                 time.sleep(cluster.random.uniform(0, 1))
                 print(f"{fault}, at {stored():,} stored", file=sys.stderr)
                 getattr(cluster, fault)()
