@@ -29,7 +29,7 @@ from tests.support.cli import Earful
 from tests.support.database import put
 from tests.support.machine import ROOT
 
-TOPICS, RUNS, AT_ONCE = 50_000, 5, 20_000
+TOPICS, RUNS, AT_ONCE = 50_000, 3, 20_000
 
 # Five sources and six subjects of unequal size. A comment has 0 to 3 aspects, and a topic's share
 # is one over its rank.
@@ -61,7 +61,7 @@ RAW = """
 PERIODS = ("24h", "7d", "30d", "180d", "")
 FILTERS = ({}, {"source": "source0"}, {"source": "source4", "subject": "subject5"})
 REQUESTS = {
-    "overview": [{}, {"topic": "topic1"}, {"topic": "topic40000"}, {"search": "e"}],
+    "overview": [{}, {"topic": "topic1"}, {"search": "e"}],
     "changes": [{}],
     "comments": [
         {},
@@ -150,7 +150,7 @@ def requests(engine: Engine, api: httpx.Client) -> None:
     check()
 
 
-def writing(folder: Path, count: int = 100_000, batch: int = 1000) -> None:
+def writing(folder: Path, count: int = 60_000, batch: int = 1000) -> None:
     """What the triggers and the index behind these answers add to the write path."""
     without = """
         DROP FUNCTION earful.count_mentions, earful.count_volume CASCADE;

@@ -2,6 +2,7 @@
 
 import difflib
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Literal
@@ -41,17 +42,14 @@ def _sharing(names: list[str], key: Callable[[str], str]) -> Pairs:
 
 def _misspelt(names: list[str]) -> Pairs:
     """Two words that the dictionary knows are two words, as are "model 3" and "model 5"."""
+    earlier = defaultdict[tuple[str, ...], list[str]](list)
     for at, name in enumerate(names):
+        near = earlier[name[:1], *re.findall(r"\d+", name)]
         if len(name) >= 5 and not all(simplemma.is_known(word, "en") for word in name.split()):
-            near = [
-                other
-                for other in names[:at]
-                if abs(len(other) - len(name)) <= 2
-                and other[0] == name[0]
-                and re.findall(r"\d+", other) == re.findall(r"\d+", name)
-            ]
             for match in difflib.get_close_matches(name, near, 1, ALIKE_IN_SPELLING):
-                yield names.index(match), at
+                if abs(len(match) - len(name)) <= 2:
+                    yield names.index(match), at
+        near.append(name)
 
 
 def _stem(name: str) -> str:

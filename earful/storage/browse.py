@@ -22,6 +22,7 @@ from earful.types import Polarity, storable
 LOOKED_AT = 20_000
 QUOTED_FROM = 40
 EXCERPT = 240
+IN_ORDER = "SET LOCAL enable_sort TO {0}; SET LOCAL enable_hashagg TO {0}; SET LOCAL jit TO off"
 
 Place = tuple[datetime, str, str]
 
@@ -103,6 +104,7 @@ def find_comments(
     polarity: Polarity | None = None,
     after: str | None = None,
     limit: int = 20,
+    most: int = LOOKED_AT,
 ) -> CommentPage:
     """The newest first. With a topic, `polarity` is that of the topic."""
     members = Rules(connection).members(chosen.topic) if chosen.topic else None
@@ -139,11 +141,14 @@ def find_comments(
     parameters |= patterns | dict(zip(("moment", "last_source", "last_id"), last, strict=True))
     parameters |= {f"topic{at}": topic for at, topic in enumerate(members or ())}
     floor = max(chosen.since or EARLIEST, midnight(days[0], zone))
-    parameters |= {"floor": floor, "polarity": polarity, "most": LOOKED_AT, "limit": limit}
+    parameters |= {"floor": floor, "polarity": polarity, "most": most, "limit": limit}
+    # The planner cannot know that a page mostly ends early, and would sort every candidate first.
+    connection.execute(text(IN_ORDER.format("off")))
     found = connection.execute(text(statement), parameters).all()
+    connection.execute(text(IN_ORDER.format("DEFAULT")))
     rows = found[:limit]
     comments = read_comments(connection, [(row.source, row.id) for row in rows if row.wanted])
-    if len(found) <= limit and not (rows and rows[-1].place == LOOKED_AT):
+    if len(found) <= limit and not (rows and rows[-1].place == most):
         return CommentPage(comments, None, None)
     cursor = base64.urlsafe_b64encode(msgspec.json.encode(tuple(rows[-1][:3]))).decode()
     return CommentPage(comments, cursor, rows[-1].created_at)
@@ -169,7 +174,9 @@ def typical_quotes(
     connection: Connection, chosen: Filter, polarity: Polarity | None, count: int
 ) -> list[ShownComment]:
     """Of the latest comments on the topic, those that are sure, readable and most like the rest."""
-    page = find_comments(connection, chosen, polarity, limit=QUOTED_FROM)
+    page = find_comments(connection, chosen, polarity, limit=QUOTED_FROM, most=LOOKED_AT // 20)
+    if page.next and len(page.comments) < count:
+        page = find_comments(connection, chosen, polarity, limit=count)
     comments = list({c.text.casefold(): c for c in reversed(page.comments) if c.text}.values())
     words = [set(re.findall(r"\w{4,}", comment.text[:1000].casefold())) for comment in comments]
     topic = Rules(connection).shown(chosen.topic or "")

@@ -1,13 +1,15 @@
 """Counts of aspects by topic, read from the packed cells of `earful.mentions`."""
 
 from collections.abc import Iterable, Sequence
-from datetime import date
+from datetime import date, datetime
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection, text
 
+from earful.storage.binary import binary_pairs
 from earful.storage.filters import Filter, Grain
 from earful.storage.merges import Rules
 from earful.storage.state import read_state
@@ -18,7 +20,8 @@ Counts = NDArray[np.int64]
 CELLS = 8
 
 LOAD = """
-    SELECT start, source, subject, sum(comments)::bigint, string_agg(cells, '') FROM (
+    SELECT json_build_array(start, source, subject, sum(comments))::text, string_agg(cells, '')
+    FROM (
         SELECT {day_start} AS start, source, {subject} AS subject, comments, cells
         FROM earful.mentions WHERE {days}
         UNION ALL
@@ -29,7 +32,7 @@ LOAD = """
             FROM earful.aspects JOIN earful.topics USING (topic) WHERE {cut}
             GROUP BY created_at, source, comment_id, subject
         ) AS single
-    ) AS pieces GROUP BY 1, 2, 3
+    ) AS pieces GROUP BY start, source, subject
 """
 # Subjects other than those asked for are lumped together, as there may be thousands.
 SUBJECT = "CASE WHEN subject = ANY(CAST(:subjects AS text[])) THEN subject END"
@@ -106,11 +109,11 @@ class Mentions:
         statement = LOAD.format(subject=SUBJECT, **pieces)
         parameters["subjects"] = list(subjects)
         self._leaders = topics.leaders
+        start = datetime if grain == "hour" else date
+        about = msgspec.json.Decoder(tuple[start, str, str | None, int]).decode  # type: ignore[valid-type]
         self.slots = [
-            Slot(start, source, subject, comments, np.frombuffer(cells, ">i4"))
-            for start, source, subject, comments, cells in connection.execute(
-                text(statement), parameters
-            )
+            Slot(*about(facts), np.frombuffer(cells, ">i4").astype(np.int32))
+            for facts, cells in binary_pairs(connection, statement, parameters)
         ]
         # Cells that cancel out may name a topic that is gone, past the last that stands.
         highest = max((int(slot.cells.max()) for slot in self.slots), default=0) // CELLS

@@ -18,10 +18,15 @@ ROWS = """
         (NOT scored)::int, coalesce(rating::numeric, 0)
     FROM earful.comments WHERE {cut}
 """
-SUMS = """
-    coalesce(sum(comments), 0)::bigint, coalesce(sum(not_scored), 0)::bigint,
-    coalesce(sum(comments) FILTER (WHERE stars IS NOT NULL), 0)::bigint,
-    coalesce(sum(rating_sum), 0)::float8
+# Added up once by all the splits together, so that each split then has few rows to go through.
+SPLIT = """
+    SELECT {splits}, coalesce(sum(comments), 0)::bigint, coalesce(sum(not_scored), 0)::bigint,
+        coalesce(sum(rated), 0)::bigint, coalesce(sum(rating_sum), 0)::float8
+    FROM (
+        SELECT {splits}, sum(comments) AS comments, sum(not_scored) AS not_scored,
+            sum(comments) FILTER (WHERE stars IS NOT NULL) AS rated, sum(rating_sum) AS rating_sum
+        FROM ({rows}) AS single GROUP BY {splits}
+    ) AS counted GROUP BY GROUPING SETS ((), {splits}) ORDER BY GROUPING({splits})
 """
 SPLITS = ("start", "source", "subject", "stars", "model_version")
 
@@ -52,11 +57,7 @@ def volumes(
     connection: Connection, chosen: Filter, grain: Grain = "day", splits: tuple[str, ...] = SPLITS
 ) -> Volumes:
     pieces, parameters = chosen.counting(read_state(connection).zone, grain)
-    rows = ROWS.format(**pieces)
-    statement = f"""
-        SELECT {", ".join(splits)}, {SUMS} FROM ({rows}) AS counted
-        GROUP BY GROUPING SETS ((), {", ".join(splits)}) ORDER BY GROUPING({", ".join(splits)})
-    """
+    statement = SPLIT.format(rows=ROWS.format(**pieces), splits=", ".join(splits))
     found = Volumes()
     *parts, total = connection.execute(text(statement), parameters)
     found.total = Volume(*total[len(splits) :])

@@ -1,4 +1,5 @@
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 import pytest
 
@@ -23,8 +24,7 @@ def every_page(engine, chosen, **options):
 
 
 @pytest.mark.parametrize("looked_at", [2, 7, 1000])
-def test_pages_give_each_comment_once_though_many_share_a_time(engine, monkeypatch, looked_at):
-    monkeypatch.setattr(browse, "LOOKED_AT", looked_at)
+def test_pages_give_each_comment_once_though_many_share_a_time(engine, looked_at):
     texts = ["-screen +display", "+display rare", "-price", "nothing", "-screen -screen"]
     put(
         engine, *(Comment("s", f"{n:02}", texts[n % 5], AT + timedelta(n // 12)) for n in range(30))
@@ -35,12 +35,13 @@ def test_pages_give_each_comment_once_though_many_share_a_time(engine, monkeypat
     def ids(*kinds):
         return [f"{n:02}" for n in reversed(range(30)) if n % 5 in kinds]
 
-    assert every_page(engine, Filter()) == ids(0, 1, 2, 3, 4)
-    assert every_page(engine, Filter(), polarity="negative") == ids(0, 2, 4)
-    assert every_page(engine, Filter(search="RARE")) == ids(1)
-    assert every_page(engine, Filter(topic="screen")) == ids(0, 1, 4)
-    assert every_page(engine, Filter(topic="display"), polarity="positive") == ids(0, 1)
-    assert every_page(engine, Filter(topic="screen", search="rare")) == ids(1)
+    pages = partial(every_page, engine, most=looked_at)
+    assert pages(Filter()) == ids(0, 1, 2, 3, 4)
+    assert pages(Filter(), polarity="negative") == ids(0, 2, 4)
+    assert pages(Filter(search="RARE")) == ids(1)
+    assert pages(Filter(topic="screen")) == ids(0, 1, 4)
+    assert pages(Filter(topic="display"), polarity="positive") == ids(0, 1)
+    assert pages(Filter(topic="screen", search="rare")) == ids(1)
 
 
 @pytest.mark.parametrize(
