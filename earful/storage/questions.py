@@ -33,7 +33,7 @@ class SourceCount(Struct):
 def snapshot(engine: Engine) -> Iterator[Connection]:
     """A connection whose answers agree with each other, whatever is being written."""
     with engine.connect().execution_options(isolation_level="REPEATABLE READ") as connection:
-        # Compiling takes longer than any of these queries, and one plan in a few hundred asks.
+        # Compiling a plan would take longer than running it.
         connection.execute(text("SET LOCAL jit = off; SET LOCAL work_mem = '64MB'"))
         yield connection
 
