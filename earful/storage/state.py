@@ -1,7 +1,6 @@
 """What every process that shares a database must agree on."""
 
 import logging
-from datetime import datetime
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -46,16 +45,6 @@ def use_time_zone(connection: Connection, zone: str) -> None:
         """
         connection.execute(text(recount), {"zone": zone})
     connection.execute(text("SELECT earful.recount()"))
-
-
-def first_imported(connection: Connection, source: str, sha256: str) -> datetime:
-    """When this very file was first imported under `source`: now, if it never was."""
-    statement = """
-        INSERT INTO earful.imports (source, sha256) VALUES (:source, :sha256)
-        ON CONFLICT (source, sha256) DO UPDATE SET source = excluded.source RETURNING first_at
-    """
-    moment: datetime = connection.scalar(text(statement), {"source": source, "sha256": sha256})
-    return moment
 
 
 def forget_everything(connection: Connection) -> None:

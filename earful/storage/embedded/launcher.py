@@ -7,7 +7,9 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, Any
 
-AS_USER = ["unshare", "--user", "--map-user=1000", "--map-group=1000"]
+# PostgreSQL insists that its user has a name, and every system has this one.
+NOBODY = pwd.getpwnam("nobody")
+AS_USER = ["unshare", "--user", f"--map-user={NOBODY.pw_uid}", f"--map-group={NOBODY.pw_gid}"]
 
 
 def _can_unshare() -> bool:
@@ -15,6 +17,14 @@ def _can_unshare() -> bool:
         return subprocess.run([*AS_USER, "true"], capture_output=True).returncode == 0
     except OSError:
         return False
+
+
+def _is_nameless() -> bool:
+    """As in a container that is started with a bare number for its user."""
+    try:
+        return not pwd.getpwuid(os.geteuid())
+    except KeyError:
+        return True
 
 
 class Launcher(ExitStack):
@@ -26,6 +36,8 @@ class Launcher(ExitStack):
         self._identity: dict[str, Any] = {}
         self._descriptors: list[int] = []
         if os.geteuid() != 0:
+            if _is_nameless() and _can_unshare():
+                self._prefix = AS_USER
             return
         owner = cluster.stat()
         if owner.st_uid != 0:
@@ -33,8 +45,7 @@ class Launcher(ExitStack):
         elif _can_unshare():
             self._prefix = AS_USER
         else:
-            nobody = pwd.getpwnam("nobody")
-            self._identity = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+            self._identity = {"user": NOBODY.pw_uid, "group": NOBODY.pw_gid, "extra_groups": []}
 
     def hand_over(self, folder: Path) -> str:
         """The name by which the programs can reach `folder`, which is earful's own."""

@@ -100,9 +100,8 @@ class EmbeddedServer(ExitStack):
 
     def _failure(self) -> EarfulError:
         lines = self._log.read_text(errors="replace").splitlines()[-8:]
-        cause = next(
-            (line for line in lines[::-1] if "FATAL" in line or "error" in line), lines[-1:]
-        )
+        errors = [line for line in lines if "FATAL" in line or "error" in line]
+        cause = (errors or lines or ["it gave no reason"])[-1]
         return EarfulError(f"The embedded PostgreSQL did not start: {cause} (see {self._log})")
 
     def _start(self) -> None:
