@@ -24,9 +24,9 @@ class _Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        module = "import_" if cmd_name == "import" else cmd_name
-        if cmd_name not in COMMANDS or not Path(__file__).with_name(f"{module}.py").exists():
+        if cmd_name not in COMMANDS:
             return None
+        module = "import_" if cmd_name == "import" else cmd_name
         command: click.Command = importlib.import_module(f"earful.cli.{module}").command
         return command
 
