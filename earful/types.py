@@ -109,6 +109,15 @@ def _in_utc(moment: datetime | None, zone: tzinfo) -> datetime | None:
     return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).astimezone(UTC)
 
 
+def is_deletion(fields: dict[str, Any]) -> bool:
+    try:
+        return bool(fields.get("deleted")) and msgspec.convert(
+            fields["deleted"], bool, strict=False
+        )
+    except msgspec.ValidationError:
+        raise BadRecord("`deleted` is neither true nor false") from None
+
+
 def parse_record(fields: object, zone: tzinfo) -> Record:
     """The comment or deletion in a decoded JSON object. Times without a zone are in `zone`."""
     if not isinstance(fields, dict):
@@ -122,7 +131,7 @@ def parse_record(fields: object, zone: tzinfo) -> Record:
         for name in ("id", "author", "subject"):
             if type(fields.get(name)) is int:
                 fields[name] = str(fields[name])
-        if fields.get("deleted") and msgspec.convert(fields["deleted"], bool, strict=False):
+        if is_deletion(fields):
             deletion = msgspec.convert(fields | {"deleted": True}, Deletion)
             if not deletion.id and not deletion.author:
                 raise BadRecord("a deletion needs an `id` or an `author`")

@@ -71,6 +71,11 @@ def _summarise(name: str, tally: Tally) -> None:
     ]
     if tally.not_scored:
         lines.append(f"  {tally.not_scored:,} stored but not scored: not English.")
+    if tally.clashing:
+        lines.append(
+            f"  {tally.clashing:,} repeated an id with another text, and one of each was kept. "
+            "For edits, name their time with --revised-column. Otherwise pass --id-column none."
+        )
     lines += [f"  Rejected {reject.origin}: {reject.reason}." for reject in tally.first_rejects]
     if more := tally.rejected - len(tally.first_rejects):
         lines.append(f"  And {more:,} more: see `earful rejects`.")

@@ -12,8 +12,10 @@ from urllib.parse import urljoin
 
 import feedparser  # type: ignore[import-untyped]
 
+from earful.errors import BadRecord
 from earful.ingest.connector import Batch, Cursor, Item, Options, WebAddress
 from earful.ingest.fields import from_epoch, from_html, present
+from earful.ingest.files.dates import parse_date
 from earful.ingest.http import HttpConnector, Reply
 from earful.ingest.trouble import Refused, Trouble
 from earful.types import MAX_ID
@@ -91,11 +93,20 @@ def _plain(detail: Any) -> str:
     return str(from_html(detail.value) if "html" in detail.type else detail.value.strip())
 
 
+def _date(entry: Any) -> Any:
+    # feedparser takes a zone that it does not know, such as CEST, for UTC.
+    with suppress(BadRecord, ValueError, OverflowError):
+        stated = parse_date(entry.get("published"), "mdy")
+        if stated and stated.tzinfo:
+            return from_epoch(stated.timestamp())
+    date = entry.get("published_parsed") or dict.get(entry, "updated_parsed")
+    return from_epoch(calendar.timegm(date)) if date else None
+
+
 def _item(entry: Any, links: Counter[str | None], base: str) -> Item:
     title = _plain(entry.get("title_detail"))
     content = entry.get("content") or [None]
     text = _plain(content[0]) or _plain(entry.get("summary_detail")) or title
-    date = entry.get("published_parsed") or dict.get(entry, "updated_parsed")
     link = entry.get("link")
     # A link that several entries share, such as a product's page, names none of them.
     name = entry.get("id") or (link if links[link] == 1 else None)
@@ -106,7 +117,7 @@ def _item(entry: Any, links: Counter[str | None], base: str) -> Item:
     return {
         "id": name if len(name) <= MAX_ID else _hash(name),
         "text": text,
-        "created_at": from_epoch(calendar.timegm(date)) if date else None,
+        "created_at": _date(entry),
         "url": url if url and url.startswith(("https://", "http://")) else None,
         "author": entry.get("author"),
         "tags": present(title=title),

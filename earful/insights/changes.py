@@ -151,7 +151,15 @@ def _summary(found: Changes) -> str:
         beneath = f" Beneath it, {real[0].topic} did move." if real else ""
         return f"{moved}, which is within noise.{beneath}"
     if causes := [topic for topic in real if topic.part * found.change > 0]:
-        return f"{moved}, led by {causes[0].topic}: {' and '.join(causes[0].reasons)}."
+        lead = causes[0]
+        # One of a topic's two pieces may push against the move, and is then no cause of it.
+        reasons = [
+            reason
+            for reason in lead.reasons
+            if reason in ("new", "gone")
+            or found.change * (lead.from_opinion if "liked" in reason else lead.from_volume) > 0
+        ]
+        return f"{moved}, led by {lead.topic}{': ' if reasons else ''}{' and '.join(reasons)}."
     return f"{moved}. No one topic stands out from noise."
 
 

@@ -116,6 +116,8 @@ class Rules:
     def split(self, typed: str) -> list[str]:
         """Takes a topic out of its merge, or undoes the merges into it. Returns those set free."""
         topic = self._existing(typed)
+        if fold(self._parents.get(topic, "")) == topic:  # a new name, typed in another case
+            topic = self._parents[topic]
         under = sorted(name for name, parent in self._parents.items() if parent == topic)
         freed = [topic] if topic in self._parents else under
         if not freed:

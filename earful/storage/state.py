@@ -29,7 +29,11 @@ def use_time_zone(connection: Connection, zone: str) -> None:
     )  # is it known there?
     connection.execute(text("UPDATE earful.state SET time_zone = :zone"), {"zone": zone})
     if connection.scalar(text("SELECT EXISTS (SELECT FROM earful.aspects)")):
-        log.info("Recounting hours and days in %s.", zone)
+        log.info(
+            "Recounting hours and days in %s. Dates that a file gave without a zone were "
+            "read in the old one: import that file again to move them.",
+            zone,
+        )
     for table, period in (
         ("hourly", "date_trunc('hour', created_at, :zone)"),
         ("daily", "CAST(created_at AT TIME ZONE :zone AS date)"),

@@ -16,7 +16,7 @@ from earful.storage.database import patiently
 from earful.storage.plan import Arrivals, Plan, make_plan
 from earful.storage.rejects import KeptReject, set_aside
 from earful.storage.state import read_state
-from earful.types import Deletion, Record, Reject
+from earful.types import Comment, Deletion, Record, Reject
 from earful.workers.score import Worker, drain_inbox
 
 REJECTS_SHOWN = 10
@@ -32,6 +32,8 @@ class Tally:
     deletions: int = 0
     not_scored: int = 0
     rejected: int = 0
+    # Rows with the id and the revision of a nearby row, but another text.
+    clashing: int = 0
     first_rejects: list[Reject] = field(default_factory=list)
 
     @property
@@ -69,6 +71,8 @@ def import_records(
         tally.changed += len(plan.edited) + len(plan.amended)
         tally.deletions += sum(isinstance(record, Deletion) for record in records)
         tally.not_scored += sum(not may_be_english(v.text or "") for v in plan.new + plan.edited)
+        texts = {(c.id, c.revised_at, c.text) for c in records if isinstance(c, Comment)}
+        tally.clashing += len(texts) - len({text[:2] for text in texts})
         tally.rejected += len(rejects)
         tally.first_rejects = (tally.first_rejects + rejects)[:REJECTS_SHOWN]
         progress(len(chunk))

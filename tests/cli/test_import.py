@@ -62,6 +62,11 @@ def test_the_same_file_read_another_way_updates_or_is_refused_but_never_doubles(
     assert rows(engine, "SELECT subject, mentions FROM reporting.daily") == [("Mini", 20)]
 
 
+def test_two_texts_under_one_id_are_reported(earful):
+    earful.write("a.csv", "id,text\n1,Great camera\n1,Awful camera\n")
+    assert "1 repeated an id with another text" in earful("import", "a.csv", "--source", "s")
+
+
 def test_deletions_by_id_and_by_author(earful, engine):
     comments = [{"id": n, "author": name, "text": "Great camera"} for n, name in enumerate("aabc")]
     deletions = [{"author": "a", "deleted": True}, {"id": 2, "deleted": True}]

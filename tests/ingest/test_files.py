@@ -14,7 +14,7 @@ from earful.errors import EarfulError
 from earful.ingest.files.options import FileOptions
 from earful.ingest.files.reader import open_comments
 from earful.ingest.files.rows import Stamp
-from earful.types import Reject
+from earful.types import Reject, parse_record
 from tests.support.machine import public_data
 
 HEADER = ["review_id", "review_date", "rating", "review"]
@@ -121,6 +121,11 @@ def test_any_text_comes_back_from_a_csv(read, texts):
         ("id,text\n5.7E+17,a\n", "rounded by a spreadsheet"),
         ("id,text\n" + "".join(f"B00{n % 2},review {n}\n" for n in range(12)), "--id-column"),
         ("pros,cons\nthe screen is very good,the battery is very bad\n", "pros, cons"),
+        ("1,2026-03-01,The screen is great\n2,2026-03-02,It is really bad\n", "no header"),
+        (
+            "Liked?,Improve?\nThe staff were friendly,Parking\n,The food was cold\n",
+            "Liked., Improve",
+        ),
         ("", "empty"),
         (b"%PDF-1.7", "not CSV"),
         (gzip.compress(b"text\nGreat app\n" * 50, mtime=0)[:-12], "damaged"),
@@ -165,6 +170,24 @@ def test_without_ids_twins_count_twice_and_a_later_export_adds_only_its_new_rows
 def test_a_comments_own_id_is_told_from_that_of_its_thread(read):
     for header in ("id,post_id", "id,review_id", "comment_id,id"):
         assert [c.id for c in read(f"{header},text\na,7,Good\nb,7,Bad\n")] == ["a", "b"]
+
+
+def test_in_a_log_of_edits_the_original_is_the_oldest(tmp_path):
+    (tmp_path / "log.csv").write_text("id,text,revised_at\n1,Good,\n1,Bad,2026-03-05\n")
+    with open_comments(str(tmp_path / "log.csv"), FileOptions()) as file:
+        original, edit = file.records(Stamp("s", revised_at=datetime.now(UTC)))
+    assert (original.revised_at, edit.revised_at.day) == (None, 5)
+
+
+def test_only_a_deletion_without_a_text_is_of_the_whole_author(read):
+    author, comment, kept = read("author,text,deleted\na,,true\na,Good,TRUE\na,,false\n")
+    assert (author.id, bool(comment.id), kept.text) == (None, True, "")
+
+
+def test_a_refused_date_is_refused_on_a_retry_too(read):
+    _, reject = read("id,date,text\n1,2026-03-01,a\n2,0,b\n")
+    with pytest.raises(EarfulError):
+        parse_record(json.loads(reject.payload), UTC)
 
 
 def test_a_made_id_survives_saving_again_and_never_changes(read):

@@ -111,3 +111,10 @@ def test_blanked_comments_are_not_quoted(engine):
     fill(engine, USUAL, USUAL | {"-battery": 200})
     blank_old_text(engine, 1)
     assert [topic.quotes for topic in ask(engine).topics] == [[]] * 3
+
+
+def test_the_headline_names_only_what_pushed_the_way_of_the_move(engine):
+    fill(engine, {"-app": 200, "+screen": 200}, {"-app": 330, "+app": 270, "+screen": 200})
+    found = ask(engine)
+    assert set(found.topics[0].reasons) == {"liked more", "talked about more"}
+    assert found.summary.endswith("led by app: liked more.")

@@ -87,3 +87,8 @@ def test_suggestions_find_each_kind_and_apply_none(engine):
         ("cost", "price", "similar meaning"),
     }
     assert snapshot(engine) == original
+
+
+def test_a_rename_is_undone_in_whichever_case_it_is_typed(change):
+    change("rename", "price", "Running Costs")
+    assert "price" in change("split", "running costs")

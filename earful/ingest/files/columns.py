@@ -74,6 +74,16 @@ def find_column(wanted: str, columns: Sequence[str]) -> str:
     return matches[0]
 
 
+def refuse_data_as_header(columns: Sequence[str]) -> None:
+    named = any(names_text(column, None) for column in columns)
+    data = [c for c in columns if c.replace(".", "", 1).isdigit() or looks_like_date(c)]
+    if data and not named and len(columns) > 1:
+        raise EarfulError(
+            f"its first row holds {data[0]!r}, so it seems to have no header. "
+            "Add one that names the comments' column `text`."
+        )
+
+
 def _values(sample: Sample, column: str) -> list[Any]:
     return [
         value for row in sample if (value := row.get(column)) is not None and str(value).strip()
@@ -94,7 +104,11 @@ def _is_prose(value: Any) -> bool:
 
 def _text_by_values(named: list[str], columns: Sequence[str], sample: Sample) -> list[str]:
     """Of several likely names, or of none, the columns that hold sentences."""
-    return [column for column in named or columns if _most(_values(sample, column), _is_prose)]
+    values = {column: _values(sample, column) for column in named or columns}
+    if not any(_most(cells, _is_prose) for cells in values.values()):
+        return []
+    # A survey's second question is a rival even where many of its answers are short.
+    return [c for c, cells in values.items() if 4 * sum(map(_is_prose, cells)) > len(cells)]
 
 
 def _candidates(role: str, columns: Sequence[str], sample: Sample) -> list[str]:

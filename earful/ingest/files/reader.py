@@ -7,11 +7,12 @@ import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
 from earful.errors import BadRecord, EarfulError
-from earful.ingest.files.columns import NAMES, choose_columns, find_column
+from earful.ingest.files.columns import NAMES, choose_columns, find_column, refuse_data_as_header
 from earful.ingest.files.dates import DayMonthOrder, looks_like_date
 from earful.ingest.files.formats import open_table
 from earful.ingest.files.identity import ContentIds, cell_text, has_lost_digits
@@ -33,6 +34,8 @@ class CommentFile:
         sample = [
             row for _, row in islice(table.rows(), SAMPLE_ROWS) if not isinstance(row, Broken)
         ]
+        if not table.open_ended:
+            refuse_data_as_header(table.columns)
         self._found = choose_columns(table.columns, sample, options.columns)
         self._columns = self._found
         if table.open_ended:
@@ -49,6 +52,7 @@ class CommentFile:
         tags = [find_column(wanted, table.columns) for wanted in options.tag_columns]
         self._check_sample(sample, options)
         self.row_count = 0
+        self._states_revisions = False
         self.reading = Reading(
             self._columns, tags, self._survey(options.date_order), not table.open_ended
         )
@@ -82,6 +86,8 @@ class CommentFile:
         return ", ".join(columns) + (f" ({order})" if order and "id" not in self._found else "")
 
     def records(self, stamp: Stamp) -> Iterator[Record | Reject]:
+        if self._states_revisions:  # a row without one is then an original, older than its edits
+            stamp = replace(stamp, revised_at=None)
         with closing(ContentIds()) as ids:
             for number, row in self._table.rows():
                 fields: Row = {}
@@ -119,12 +125,13 @@ class CommentFile:
             )
 
     def _survey(self, order: DateOrder | None) -> DateOrder | None:
-        dates = DayMonthOrder()
+        dates, revised_column = DayMonthOrder(), self._columns.get("revised_at", "")
         id_column, date_column = self._columns.get("id", ""), self._columns.get("created_at", "")
         for number, row in self._table.rows():
             self.row_count += 1
             if isinstance(row, Broken):
                 continue
+            self._states_revisions |= bool(row.get(revised_column))
             dates.see(row.get(date_column))
             if has_lost_digits(row.get(id_column)):
                 raise EarfulError(

@@ -10,7 +10,7 @@ from earful.ingest.files.dates import parse_date, with_clock
 from earful.ingest.files.identity import ContentIds, cell_text, given_id
 from earful.ingest.files.options import DateOrder
 from earful.ingest.files.table import Row
-from earful.types import hash_author
+from earful.types import hash_author, is_deletion
 
 _RATING = re.compile(r"(?<![\w/])-?\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?")
 _TOTAL = re.compile(r"\s*(grand )?totals?:?\s*", re.IGNORECASE)
@@ -61,12 +61,18 @@ class Reading:
     def complete(self, fields: Row, row: Row, stamp: Stamp, ids: ContentIds) -> None:
         """Reads the dates, and makes an id where there is none."""
         order = self.date_order or "mdy"
-        written = with_clock(parse_date(fields.get("created_at"), order), fields.get("clock"))
-        if not written and self.tabular and len(row) > 1:
-            self._refuse_if_no_comment(fields["text"], row)
-        fields["created_at"] = written
-        fields["revised_at"] = parse_date(fields.get("revised_at"), order) or stamp.revised_at
-        if not fields["id"] and "text" in fields:
+        try:
+            written = with_clock(parse_date(fields.get("created_at"), order), fields.get("clock"))
+            revised = parse_date(fields.get("revised_at"), order)
+            if not written and self.tabular and len(row) > 1:
+                self._refuse_if_no_comment(fields["text"], row)
+        except BadRecord:
+            # A retry reads the row as a message, which would take the date "0" for 1970.
+            fields["created_at"] = f"unread: {cell_text(fields.get('created_at'))}"
+            raise
+        fields.update(created_at=written, revised_at=revised or stamp.revised_at)
+        of_author = fields.get("deleted") and not fields.get("text") and is_deletion(fields)
+        if not fields["id"] and "text" in fields and not of_author:
             moment = written.timestamp() if written and written.tzinfo else written
             fields["id"] = ids.next_id(
                 fields["text"], moment, fields.get("author"), fields.get("subject")
