@@ -49,6 +49,6 @@ def command() -> None:
     """Write a commented earful.toml in this folder."""
     if FILE.exists():
         raise EarfulError(f"{FILE} exists already.")
-    zone = tzlocal.get_localzone_name() or ""
+    zone = (tzlocal.get_localzone_name() or "").replace("Etc/UTC", "UTC")
     FILE.write_text(TEMPLATE.format(zone=zone if "/" in zone else "UTC"), encoding="utf-8")
     click.echo(f"Wrote {FILE}.")
