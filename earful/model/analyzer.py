@@ -33,8 +33,12 @@ class Runtime(Protocol):
         """The outputs of `Cascade.forward`. Called from up to `streams` threads at once."""
 
 
+def _has_torch() -> bool:
+    return bool(find_spec("torch") and find_spec("transformers"))
+
+
 def require_torch(purpose: str) -> None:
-    if not (find_spec("torch") and find_spec("transformers")):
+    if not _has_torch():
         raise EarfulError(
             f"{purpose} needs earful's `train` extra: pip install '.[train]' in a clone."
         )
@@ -45,7 +49,7 @@ def _has_gpu() -> bool:
         ctypes.CDLL("libcuda.so.1")  # far quicker than importing torch to ask
     except OSError:
         return False
-    if not (find_spec("torch") and find_spec("transformers")):
+    if not _has_torch():
         return False
     import torch
 

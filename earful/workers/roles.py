@@ -60,7 +60,7 @@ def run_roles(*roles: Role) -> None:
 
     ended = threading.Event()
     threading.Thread(target=enforce_deadline, daemon=True).start()
-    with ThreadPoolExecutor(max(1, len(roles))) as pool:
+    with ThreadPoolExecutor(len(roles)) as pool:
         running = [pool.submit(run, role) for role in roles]
     ended.set()
     for role in running:

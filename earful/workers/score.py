@@ -34,10 +34,9 @@ class Worker:
         self.records = self._rejected = 0
         self._quiet_until = 0.0
         self.analyzer = analyzer or Analyzer(settings.model, settings.device)
+        # Fail now, not at that source's first comment.
         for domain in (DEFAULT_DOMAIN, *map(settings.domain, settings.sources)):
-            self.analyzer.config.domain_index(
-                domain
-            )  # fail now, not at that source's first comment
+            self.analyzer.config.domain_index(domain)
 
     def process(self, messages: Sequence[Message]) -> None:
         """On return all of the batch is durable, and the broker may acknowledge it."""
