@@ -3,11 +3,10 @@
 import ctypes
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
-from typing import Protocol, get_args
+from typing import NamedTuple, Protocol, get_args
 
 import numpy as np
 
@@ -15,13 +14,15 @@ from earful.errors import EarfulError
 from earful.model.decoding import Spans, decode
 from earful.model.folder import BUNDLED, GRAPH, ModelConfig, read_config
 from earful.model.language import may_be_english
-from earful.model.tokens import Array, Batch, Tokens, read_tokenizer
+from earful.model.tokens import Array, Batch, Outputs, Tokens, read_tokenizer
 from earful.types import DEFAULT_DOMAIN, MAX_TEXT, Aspect, Device, storable
 
 # Texts are tokenised this many characters at a time, which bounds the memory of a large call.
 CHUNK_CHARACTERS = 300_000
 # A batch takes in shorter windows only down to this share of its longest.
 LEAST_FILL = 0.7
+
+Names = str | Sequence[str]
 
 
 class Runtime(Protocol):
@@ -31,6 +32,16 @@ class Runtime(Protocol):
 
     def run(self, batch: Batch) -> Sequence[Array]:
         """The outputs of `Cascade.forward`. Called from up to `streams` threads at once."""
+
+
+class Read(NamedTuple):
+    """One batch: each row's text, each cell's token, and what the network made of them."""
+
+    text: Array
+    token: Array
+    can_start: Array
+    can_end: Array
+    outputs: Outputs
 
 
 def _has_torch() -> bool:
@@ -92,52 +103,67 @@ class Analyzer:
         return self._runtime.device
 
     def analyze(
-        self, texts: Iterable[str], domain: str | Sequence[str] = DEFAULT_DOMAIN
+        self, texts: Iterable[str], domain: Names = DEFAULT_DOMAIN, source: Names | None = None
     ) -> list[list[Aspect]]:
-        """Each text's aspects, in reading order. `domain` is one name, or one for each text."""
-        return [aspects or [] for aspects in self.score(texts, domain)]
+        """Each text's aspects, in reading order.
+
+        `domain` and `source` are one name, or one for each text. Where the model has learned a
+        source's own embedding, that takes the domain's place.
+        """
+        return [aspects or [] for aspects in self.score(texts, domain, source)]
 
     def score(
-        self, texts: Iterable[str], domain: str | Sequence[str] = DEFAULT_DOMAIN
+        self, texts: Iterable[str], domain: Names = DEFAULT_DOMAIN, source: Names | None = None
     ) -> list[list[Aspect] | None]:
         """As `analyze`, but with None for a text that is not scored, being clearly not English."""
         texts = _checked(texts)
-        domains = self._domain_indices(domain, len(texts))
+        domains = self._embeddings(domain, source, len(texts))
         results: list[list[Aspect] | None] = [None] * len(texts)
         for rows in _english_chunks(texts):
             chunk = [texts[row] for row in rows]
-            tokens = Tokens(storable(chunk), domains[rows], self._tokenizer, self.config)
+            tokens = self.tokenize(chunk, domains[rows])
             found = decode(chunk, tokens, self._spans(tokens), self.config.calibration)
             for row, aspects in zip(rows, found, strict=True):
                 results[row] = aspects
         return results
 
-    def _domain_indices(self, domain: str | Sequence[str], count: int) -> Array:
-        if isinstance(domain, str):
-            return np.full(count, self.config.domain_index(domain))
-        if len(domain) != count:
-            raise EarfulError(
-                f"Got {len(domain)} domains for {count} texts. Give one, or one each."
-            )
-        return np.array([self.config.domain_index(name) for name in domain], np.int64)
+    def tokenize(self, texts: list[str], embeddings: Array) -> Tokens:
+        return Tokens(storable(texts), embeddings, self._tokenizer, self.config)
+
+    def read(self, tokens: Tokens) -> list[Read]:
+        def run(windows: Array) -> Read:
+            batch, token, can_start = tokens.batch(windows)
+            outputs = Outputs(*self._runtime.run(batch))
+            return Read(tokens.text[windows], token, can_start, batch.can_end, outputs)
+
+        batches = list(_batches(tokens.lengths, self._runtime.batch_tokens))
+        if len(batches) < 2:
+            return list(map(run, batches))
+        with ThreadPoolExecutor(self._runtime.streams) as pool:
+            return list(pool.map(run, batches))
+
+    def _embeddings(self, domain: Names, source: Names | None, count: int) -> Array:
+        if isinstance(domain, str) and (source is None or isinstance(source, str)):
+            return np.full(count, self.config.row(domain, source))
+        domains, sources = _each(domain, count, "domains"), _each(source or "", count, "sources")
+        return np.array(list(map(self.config.row, domains, sources)), np.int64)
 
     def _spans(self, tokens: Tokens) -> Spans:
-        batches = list(_batches(tokens.lengths, self._runtime.batch_tokens))
-        run = partial(self._run_batch, tokens)
-        if len(batches) > 1:
-            with ThreadPoolExecutor(self._runtime.streams) as pool:
-                found = list(pool.map(run, batches))
-        else:
-            found = list(map(run, batches)) or [Spans(*np.empty((5, 0), np.int64))]
+        found = [Spans(*np.empty((5, 0), np.int64))]
+        for text, token, can_start, _, (score, last, polarity, *_) in self.read(tokens):
+            cells = rows, columns = np.nonzero(can_start & (score >= self.config.threshold))
+            first = token[cells]
+            reach = last[cells] - columns
+            found.append(Spans(text[rows], first, first + reach, polarity[cells], score[cells]))
         return Spans(*map(np.concatenate, zip(*found, strict=True)))
 
-    def _run_batch(self, tokens: Tokens, windows: Array) -> Spans:
-        batch, token, can_start = tokens.batch(windows)
-        score, last, polarity = self._runtime.run(batch)
-        cells = rows, columns = np.nonzero(can_start & (score >= self.config.threshold))
-        first = token[cells]
-        text = tokens.text[windows[rows]]
-        return Spans(text, first, first + last[cells] - columns, polarity[cells], score[cells])
+
+def _each(names: Names, count: int, kind: str) -> Sequence[str]:
+    if isinstance(names, str):
+        return [names] * count
+    if len(names) != count:
+        raise EarfulError(f"Got {len(names)} {kind} for {count} texts. Give one, or one each.")
+    return names
 
 
 def _checked(texts: Iterable[str]) -> list[str]:

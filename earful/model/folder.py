@@ -21,6 +21,8 @@ class ModelConfig(msgspec.Struct, kw_only=True):
     format: int = FORMAT
     version: str = "untrained"
     domains: list[str]
+    # The sources that have an embedding of their own. These follow the domains' embeddings.
+    sources: list[str] = []
     encoder: dict[str, Any]
     # The tokens that open and close a window.
     markers: tuple[int, int]
@@ -34,6 +36,12 @@ class ModelConfig(msgspec.Struct, kw_only=True):
             known = ", ".join(self.domains)
             raise EarfulError(f"Unknown domain {name!r}. This model knows: {known}.")
         return self.domains.index(name)
+
+    def row(self, domain: str, source: str | None = None) -> int:
+        """Which embedding a text is read under: its source's own, or else its domain's."""
+        if source in self.sources:
+            return len(self.domains) + self.sources.index(source)
+        return self.domain_index(domain)
 
 
 class _Header(msgspec.Struct):

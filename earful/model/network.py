@@ -21,7 +21,7 @@ class Cascade(nn.Module):
             encoder.pooler = None
         self.encoder = encoder
         width = encoder.config.hidden_size
-        self.domains = nn.Embedding(len(config.domains), width)
+        self.domains = nn.Embedding(len(config.domains) + len(config.sources), width)
         self.boundaries = nn.Linear(width, 2)
         self.span = nn.Linear(width, POLARITY_UNITS)
         self.context = nn.Linear(width, POLARITY_UNITS, bias=False)
@@ -47,10 +47,11 @@ class Cascade(nn.Module):
 
     def forward(
         self, ids: Tensor, mask: Tensor, domain: Tensor, can_end: Tensor
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        """The best span that starts at each token: its score, its last token and its polarity."""
+    ) -> tuple[Tensor, ...]:
+        """The fields of `tokens.Outputs`."""
         hidden = self.encode(ids, mask, domain)
-        start, end = self.boundaries(hidden).float().unbind(-1)
+        boundaries = self.boundaries(hidden).float()
+        start, end = boundaries.unbind(-1)
         end = torch.where(can_end, end, IMPOSSIBLE)
         # The log chance that a token is an end and that none lies between the start and it.
         passed = -functional.softplus(end)
@@ -58,5 +59,6 @@ class Cascade(nn.Module):
         nearest = (end + passed + before)[:, None] - before[..., None]
         column = torch.arange(ids.shape[1], device=ids.device)
         pairing, last = torch.where(column >= column[:, None], nearest, 2 * IMPOSSIBLE).max(-1)
-        chance, polarity = self.classify(hidden, last).float().softmax(-1).max(-1)
-        return start.sigmoid() * pairing.exp() * chance, last, polarity
+        polarities = self.classify(hidden, last).float()
+        chance, polarity = polarities.softmax(-1).max(-1)
+        return start.sigmoid() * pairing.exp() * chance, last, polarity, boundaries, polarities

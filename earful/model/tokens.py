@@ -58,6 +58,17 @@ class Batch(NamedTuple):
     can_end: Array
 
 
+class Outputs(NamedTuple):
+    """The network's outputs: at each cell, the best span that starts there."""
+
+    score: Array
+    last: Array
+    polarity: Array
+    # The logits behind them, which a student learns from.
+    boundaries: Array
+    polarities: Array
+
+
 class Tokens:
     """The tokens of many texts, end to end, and the windows that cover them."""
 

@@ -1,27 +1,38 @@
 """A recipe's training sets: read, cleared of evaluation texts, and labelled by their teachers."""
 
+import gzip
+import json
 import logging
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 from tqdm import tqdm
 
 from earful.model.analyzer import Analyzer
 from earful.model.labels import fingerprint, read_labels, read_texts
+from earful.model.training.lessons import Lesson, from_label, from_teacher
 from earful.model.training.recipe import Recipe, TrainingSet
-from earful.types import Label
+from earful.types import DEFAULT_DOMAIN, Label
 
 log = logging.getLogger(__name__)
 
 TEACHER_CHUNK = 2000
 
 
-def read_sets(recipe: Recipe, work: Path) -> list[list[Label]]:
+class Course(NamedTuple):
+    data: TrainingSet
+    lessons: list[Lesson]
+    # By text, a further domain under which it is sometimes read.
+    narrower: dict[str, str]
+
+
+def read_courses(recipe: Recipe, work: Path) -> list[Course]:
     excluded = {line for path in recipe.exclude for line in Path(path).read_text().split()}
     for split in (*recipe.dev, *recipe.test):
         excluded.update(map(fingerprint, read_texts(Path(split.path))))
 
-    sets = []
+    courses = []
     for number, data in enumerate(recipe.train):
         path = Path(data.path)
         labels = (
@@ -32,19 +43,31 @@ def read_sets(recipe: Recipe, work: Path) -> list[list[Label]]:
             log.info("%s: left out %d texts that are kept for evaluation.", path, dropped)
         kept = kept[: data.limit]
         if data.teacher:
-            kept = _taught(kept, data, Path(data.teacher), work / f"taught-{number}.json")
-        sets.append(kept)
-    return sets
+            texts, cache = [label.text for label in kept], work / f"taught-{number}.json"
+            lessons = _taught(texts, data, Path(data.teacher), recipe.temperature, cache)
+        else:
+            lessons = list(map(from_label, kept))
+        is_general = data.domain == DEFAULT_DOMAIN and recipe.narrower
+        courses.append(Course(data, lessons, _narrower(path, recipe) if is_general else {}))
+    return courses
 
 
-def _taught(labels: list[Label], data: TrainingSet, teacher: Path, cache: Path) -> list[Label]:
+def _narrower(path: Path, recipe: Recipe) -> dict[str, str]:
+    with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as lines:
+        rows = [json.loads(line) for line in lines if line.strip()]
+    return {row["text"]: name for row in rows if (name := recipe.narrower.get(row.get("domain")))}
+
+
+def _taught(
+    texts: list[str], data: TrainingSet, folder: Path, temperature: float, cache: Path
+) -> list[Lesson]:
     if not cache.exists():
-        analyzer = Analyzer(teacher)
-        taught: list[Label] = []
-        for low in tqdm(range(0, len(labels), TEACHER_CHUNK), f"Labelling {data.path}"):
-            texts = [label.text for label in labels[low : low + TEACHER_CHUNK]]
-            taught += map(Label, texts, analyzer.analyze(texts, data.domain))
+        teacher = Analyzer(folder)
+        lessons: list[Lesson] = []
+        for low in tqdm(range(0, len(texts), TEACHER_CHUNK), f"Labelling {data.path}"):
+            chunk = texts[low : low + TEACHER_CHUNK]
+            lessons += from_teacher(teacher, chunk, data.domain, temperature)
         partial = cache.with_suffix(".partial")
-        partial.write_bytes(msgspec.json.encode(taught))
+        partial.write_bytes(msgspec.json.encode(lessons))
         partial.replace(cache)
-    return msgspec.json.decode(cache.read_bytes(), type=list[Label])
+    return msgspec.json.decode(cache.read_bytes(), type=list[Lesson])

@@ -1,6 +1,7 @@
-"""Labels as token targets, and their order in a run."""
+"""Lessons as token targets, and their order in a run."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from random import Random
 from typing import NamedTuple
 
 import numpy as np
@@ -9,72 +10,95 @@ from tokenizers import Tokenizer
 from earful.errors import EarfulError
 from earful.model.folder import ModelConfig
 from earful.model.tokens import Array, Batch, Tokens
+from earful.model.training.datasets import Course
+from earful.model.training.lessons import Lesson, varied
 from earful.model.training.recipe import Recipe
-from earful.types import POLARITIES, Label
+from earful.types import POLARITIES
 
-NO_SPAN = -100
 # Batches are cut from shuffled pools this many batches large, each sorted by length.
 POOL = 50
+# Of the passes over a text that has a narrower domain, the share made under that domain.
+NARROWED = 0.3
 
 
 class Targets(NamedTuple):
     can_start: Array
-    is_end: Array
+    # The chances that a span starts, and that one ends, at each token.
+    boundaries: Array
+    # For the span that starts at each token.
     last: Array
-    polarity: Array
+    polarities: Array
+
+
+def _passes(
+    recipe: Recipe, courses: Sequence[Course], config: ModelConfig
+) -> Iterator[tuple[Lesson, int, int]]:
+    """Every reading of a text in the run, with its epoch and its embedding."""
+    random = Random(recipe.seed)
+    for epoch in range(recipe.epochs):
+        pools: dict[int, list[Lesson]] = {}
+        for data, lessons, narrower in courses:
+            wide = config.row(data.domain, data.source)
+            for lesson in lessons * data.passes(epoch):
+                narrowed = lesson.text in narrower and random.random() < NARROWED
+                row = config.row(narrower[lesson.text]) if narrowed else wide
+                pools.setdefault(row, []).append(lesson)
+        for row, pool in pools.items():
+            yield from ((lesson, epoch, row) for lesson in varied(pool, recipe.joined, random))
 
 
 class Examples:
-    """Every window of the recipe's training sets, given as one list of labels per set."""
+    """Every window that a run reads."""
 
     def __init__(
-        self,
-        recipe: Recipe,
-        sets: Sequence[Sequence[Label]],
-        tokenizer: Tokenizer,
-        config: ModelConfig,
+        self, recipe: Recipe, courses: Sequence[Course], tokenizer: Tokenizer, config: ModelConfig
     ) -> None:
         self._recipe = recipe
-        labels = [label for labels in sets for label in labels]
-        origin = np.repeat(np.arange(len(sets)), [len(labels) for labels in sets])
-        domains = np.array([config.domain_index(data.domain) for data in recipe.train])
-        self.tokens = Tokens([label.text for label in labels], domains[origin], tokenizer, config)
-        self._origin = origin[self.tokens.text]
+        passes = list(_passes(recipe, courses, config))
+        if not any(lesson.text.strip() for lesson, _, _ in passes):
+            raise EarfulError("The recipe leaves no text to train on.")
+        lessons, epochs, rows = zip(*passes, strict=True)
+        self.tokens = Tokens([lesson.text for lesson in lessons], np.array(rows), tokenizer, config)
+        self._epoch = np.array(epochs)[self.tokens.text]
 
         count = len(self.tokens.ids)
-        self._is_end = np.zeros(count, bool)
+        self._boundaries = np.zeros((count, 2), np.float32)
         self._reach = np.zeros(count, np.int64)
-        self._polarity = np.full(count, NO_SPAN)
-        for text, label in enumerate(labels):
-            for aspect in label.aspects:
-                if span := self.tokens.locate(text, aspect.start, aspect.end):
-                    first, last = span
-                    self._is_end[last] = True
-                    self._reach[first] = last - first
-                    self._polarity[first] = POLARITIES.index(aspect.polarity)
+        self._polarities = np.zeros((count, len(POLARITIES)), np.float32)
+        for text, lesson in enumerate(lessons):
+            self._mark(text, lesson)
+
+    def _mark(self, text: int, lesson: Lesson) -> None:
+        # A teacher may cut one of our words in two. Its likelier part then speaks for the word.
+        for opening in sorted(lesson.openings, key=lambda opening: opening.chance):
+            if span := self.tokens.locate(text, opening.start, opening.end):
+                first, last = span
+                self._boundaries[first, 0] = opening.chance
+                self._reach[first] = last - first
+                self._polarities[first] = opening.polarity
+        for end, chance in sorted(lesson.closings, key=lambda closing: closing[1]):
+            end = len(lesson.text[:end].rstrip())
+            if span := self.tokens.locate(text, end - 1, end):
+                self._boundaries[span[1], 1] = chance
 
     def schedule(self) -> list[Array]:
         """The windows of each step. They depend on the seed alone, so a run can resume."""
-        recipe, steps = self._recipe, []
-        random = np.random.default_rng(recipe.seed)
-        size = recipe.batch_size
-        for epoch in range(recipe.epochs):
-            passes = np.array([data.passes(epoch) for data in recipe.train])[self._origin]
-            rows = random.permutation(np.repeat(np.arange(len(passes)), passes))
-            batches = []
-            for low in range(0, len(rows), size * POOL):
-                pool = rows[low : low + size * POOL]
-                pool = pool[np.argsort(self.tokens.lengths[pool], kind="stable")]
-                batches += [pool[at : at + size] for at in range(0, len(pool), size)]
-            steps += [batches[at] for at in random.permutation(len(batches))]
-        if not steps:
-            raise EarfulError("The recipe leaves no text to train on.")
+        random, steps = np.random.default_rng(self._recipe.seed), []
+        for epoch in range(self._recipe.epochs):
+            steps += self._batches(np.flatnonzero(self._epoch == epoch), random)
         return steps
+
+    def _batches(self, rows: Array, random: np.random.Generator) -> list[Array]:
+        size, rows, batches = self._recipe.batch_size, random.permutation(rows), []
+        for low in range(0, len(rows), size * POOL):
+            pool = rows[low : low + size * POOL]
+            pool = pool[np.argsort(self.tokens.lengths[pool], kind="stable")]
+            batches += [pool[at : at + size] for at in range(0, len(pool), size)]
+        return [batches[at] for at in random.permutation(len(batches))]
 
     def batch(self, rows: Array) -> tuple[Batch, Targets]:
         inputs, token, can_start = self.tokens.batch(rows)
         last = np.minimum(
             np.arange(token.shape[1]) + self._reach[token], self.tokens.lengths[rows, None] - 2
         )
-        polarity = np.where(can_start, self._polarity[token], NO_SPAN)
-        return inputs, Targets(can_start, self._is_end[token], last, polarity)
+        return inputs, Targets(can_start, self._boundaries[token], last, self._polarities[token])

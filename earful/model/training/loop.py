@@ -13,7 +13,7 @@ from transformers import get_linear_schedule_with_warmup
 from earful.model.network import Cascade
 from earful.model.runtime_torch import autocast
 from earful.model.tokens import Array
-from earful.model.training.examples import NO_SPAN, Examples
+from earful.model.training.examples import Examples
 from earful.model.training.recipe import Recipe
 
 log = logging.getLogger(__name__)
@@ -25,22 +25,21 @@ WARM_UP = 0.06
 def joint_loss(network: Cascade, examples: Examples, rows: Array, polarity_weight: float) -> Tensor:
     device = network.domains.weight.device
     inputs, targets = examples.batch(rows)
-    ids, mask, domain, can_end, can_start, is_end, last, polarity = (
+    ids, mask, domain, can_end, can_start, boundaries, last, polarities = (
         torch.from_numpy(array).to(device) for array in (*inputs, *targets)
     )
     with autocast(device):
         hidden = network.encode(ids, mask, domain)
-        boundaries, polarities = network.boundaries(hidden), network.classify(hidden, last)
+        found, judged = network.boundaries(hidden), network.classify(hidden, last)
     # Sums, not means: a span must weigh the same among short texts as among long ones.
     boundary_loss = functional.binary_cross_entropy_with_logits(
-        boundaries.float(),
-        torch.stack([polarity != NO_SPAN, is_end], -1).float(),
+        found.float(),
+        boundaries,
         weight=torch.stack([can_start, can_end], -1).float(),
         reduction="sum",
     )
-    polarity_loss = functional.cross_entropy(
-        polarities.float().flatten(0, 1), polarity.flatten(), ignore_index=NO_SPAN, reduction="sum"
-    )
+    surprise = -(judged.float().log_softmax(-1) * polarities).sum(-1)
+    polarity_loss = (surprise * boundaries[..., 0] * can_start).sum()
     return (boundary_loss + polarity_weight * polarity_loss) / len(rows)
 
 

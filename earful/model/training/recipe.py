@@ -13,11 +13,14 @@ Count = Annotated[int, Meta(ge=0)]
 Positive = Annotated[int, Meta(gt=0)]
 Window = Annotated[int, Meta(ge=8, le=500)]
 Rate = Annotated[float, Meta(gt=0)]
+Share = Annotated[float, Meta(ge=0, le=1)]
 
 
 class Split(msgspec.Struct, forbid_unknown_fields=True):
     path: str
     domain: str = DEFAULT_DOMAIN
+    # Read under this source's own embedding, which starts as a copy of the domain's.
+    source: str | None = None
 
 
 class TrainingSet(Split, forbid_unknown_fields=True):
@@ -39,7 +42,8 @@ class Recipe(msgspec.Struct, forbid_unknown_fields=True):
     dev: list[Split] = []
     test: list[Split] = []
     exclude: list[str] = []
-    # Where the weights come from: a pretrained encoder, or else an earful model.
+    # Where the weights come from: a pretrained encoder, or else an earful model. Given both, the
+    # model grows by the encoder's further layers.
     encoder: str | None = None
     layers: list[Count] | None = None
     start: str | None = None
@@ -52,13 +56,20 @@ class Recipe(msgspec.Struct, forbid_unknown_fields=True):
     learning_rate: Rate = 5e-5
     head_learning_rate: Rate = 5e-4
     polarity_weight: Rate = 1.0
+    dropout: Share | None = None
+    # Softens a teacher's chances. At 0 its aspects are taken as labels.
+    temperature: Annotated[float, Meta(ge=0)] = 1.0
+    # The share of texts that are run together into longer ones.
+    joined: Share = 0.0
+    # Domains within `general`, by the `domain` that a line of its files states.
+    narrower: dict[str, str] = {}
+    # The share of the starting weights in those that are saved.
+    averaged: Share = 0.0
     int8: bool = True
     device: Device = "auto"
     notes: str = ""
 
     def __post_init__(self) -> None:
-        if self.encoder and self.start:
-            raise ValueError("give `encoder` or `start`, not both")
         if self.layers and not self.encoder:
             raise ValueError("`layers` needs `encoder`")
         for data in self.train:
@@ -66,6 +77,15 @@ class Recipe(msgspec.Struct, forbid_unknown_fields=True):
                 raise ValueError(
                     f"`repeat` of {data.path} needs {self.epochs} numbers, one per epoch"
                 )
+
+    @property
+    def domains(self) -> list[str]:
+        return list(dict.fromkeys([*(data.domain for data in self.train), *self.narrower.values()]))
+
+    @property
+    def sources(self) -> dict[str, str]:
+        """Each source with the domain that it starts from."""
+        return {data.source: data.domain for data in self.train if data.source}
 
 
 def read_recipe(path: Path) -> Recipe:

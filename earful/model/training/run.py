@@ -18,7 +18,7 @@ from earful.model.metrics import Scores, score_predictions
 from earful.model.network import Cascade
 from earful.model.runtime_torch import pick_device
 from earful.model.training.card import write_up
-from earful.model.training.datasets import read_sets
+from earful.model.training.datasets import read_courses
 from earful.model.training.examples import Examples
 from earful.model.training.export import write_graph
 from earful.model.training.loop import fit
@@ -49,14 +49,18 @@ def train(recipe: Recipe) -> list[tuple[Split, Scores]]:
     test = [(split, read_labels(Path(split.path))) for split in recipe.test]
 
     work = _work_folder(recipe)
-    sets = read_sets(recipe, work)
-    examples = Examples(recipe, sets, tokenizer, config)
-    log.info("Training on %s texts, on %s.", f"{sum(map(len, sets)):,}", device.type)
+    courses = read_courses(recipe, work)
+    sizes = [len(course.lessons) for course in courses]
+    examples = Examples(recipe, courses, tokenizer, config)
+    log.info("Training on %s texts, on %s.", f"{sum(sizes):,}", device.type)
+    before = [weight.detach().clone() for weight in network.parameters() if recipe.averaged]
     fit(network.to(device), examples, recipe, work / "checkpoint.pt")
+    for weight, first in zip(network.cpu().parameters(), before, strict=False):
+        weight.data.lerp_(first, recipe.averaged)
 
     draft = work / "model"
-    _save(network.cpu(), tokenizer, config, examples if recipe.int8 else None, draft)
-    scores = _finish(draft, recipe, [len(labels) for labels in sets], dev, test)
+    _save(network, tokenizer, config, examples if recipe.int8 else None, draft)
+    scores = _finish(draft, recipe, sizes, dev, test)
     draft.rename(output)
     shutil.rmtree(work)
     return scores
@@ -75,8 +79,9 @@ def _finish(
     )
     write_config(draft, analyzer.config)
     scores = [
-        (split, score_predictions(labels, analyzer.analyze([x.text for x in labels], split.domain)))
+        (split, score_predictions(labels, predictions))
         for split, labels in dev + test
+        for predictions in [analyzer.analyze([x.text for x in labels], split.domain, split.source)]
     ]
     card = write_up(recipe, analyzer.config, sizes, scores)
     (draft / CARD).write_text(card, encoding="utf-8")

@@ -21,9 +21,14 @@ Start = tuple[Cascade, Tokenizer, ModelConfig]
 
 def starting_point(recipe: Recipe) -> Start:
     torch.manual_seed(recipe.seed)
-    if recipe.encoder:
-        return _from_encoder(recipe.encoder, recipe)
-    return _from_model(Path(recipe.start) if recipe.start else BUNDLED, recipe)
+    if recipe.encoder and not recipe.start:
+        start = _from_encoder(recipe.encoder, recipe)
+    else:
+        start = _from_model(Path(recipe.start or BUNDLED), recipe)
+    for layer in start[0].modules():
+        if isinstance(layer, torch.nn.Dropout) and layer.p and recipe.dropout is not None:
+            layer.p = recipe.dropout
+    return start
 
 
 def _from_encoder(name: str, recipe: Recipe) -> Start:
@@ -42,7 +47,8 @@ def _from_encoder(name: str, recipe: Recipe) -> Start:
         encoder.encoder.layer = torch.nn.ModuleList(layers[at] for at in recipe.layers)
         encoder.config.num_hidden_layers = len(recipe.layers)
     config = ModelConfig(
-        domains=list(dict.fromkeys(data.domain for data in recipe.train)),
+        domains=recipe.domains,
+        sources=list(recipe.sources),
         encoder=encoder.config.to_diff_dict(),
         markers=(pretrained.cls_token_id, pretrained.sep_token_id),
         window=recipe.window,
@@ -51,12 +57,27 @@ def _from_encoder(name: str, recipe: Recipe) -> Start:
 
 
 def _from_model(folder: Path, recipe: Recipe) -> Start:
-    """Continues an earful model. A new domain starts as a copy of the general one."""
+    """Continues an earful model. A new embedding starts as a copy of the one that served before."""
     old = read_config(folder)
     network = read_network(folder, old)
-    domains = list(dict.fromkeys([*old.domains, *(data.domain for data in recipe.train)]))
-    general = old.domains.index(DEFAULT_DOMAIN) if DEFAULT_DOMAIN in old.domains else 0
-    rows = [old.domains.index(name) if name in old.domains else general for name in domains]
+    general = DEFAULT_DOMAIN if DEFAULT_DOMAIN in old.domains else old.domains[0]
+    domains = list(dict.fromkeys([*old.domains, *recipe.domains]))
+    sources = dict.fromkeys(old.sources, general) | recipe.sources
+    rows = [
+        old.row(domain if domain in old.domains else general, source)
+        for source, domain in (*((None, name) for name in domains), *sources.items())
+    ]
     vectors = network.domains.weight.detach()[rows]
     network.domains = torch.nn.Embedding.from_pretrained(vectors, freeze=False)
-    return network, read_tokenizer(folder), replace(old, domains=domains, window=recipe.window)
+    config = replace(old, domains=domains, sources=list(sources), window=recipe.window)
+    if recipe.encoder:
+        _grow(network, config, _from_encoder(recipe.encoder, recipe)[0])
+    return network, read_tokenizer(folder), config
+
+
+def _grow(network: Cascade, config: ModelConfig, deeper: Cascade) -> None:
+    if network.encoder.config.hidden_size != deeper.encoder.config.hidden_size:
+        raise EarfulError("`encoder` must be the one that the model in `start` was cut from.")
+    layers = network.encoder.encoder.layer
+    layers.extend(deeper.encoder.encoder.layer[len(layers) :])
+    network.encoder.config.num_hidden_layers = config.encoder["num_hidden_layers"] = len(layers)
