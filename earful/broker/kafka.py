@@ -12,7 +12,7 @@ from kafka import KafkaAdminClient, KafkaProducer, TopicPartition, errors
 from kafka.admin import OffsetSpec
 from sqlalchemy import Engine
 
-from earful.broker.kafka_errors import explained
+from earful.broker.kafka_errors import await_broker, explained
 from earful.broker.messages import LANES, Lane, encode
 from earful.config import Settings
 from earful.errors import EarfulError
@@ -80,6 +80,7 @@ class Kafka(ExitStack):
         self._producer: KafkaProducer | None = None
 
     def __enter__(self) -> "Kafka":
+        await_broker(self._settings, self._options["ssl_context"], TIMEOUT_MS / 1000)
         with self._explained(), ExitStack() as stack:
             self._admin = KafkaAdminClient(**self._options)
             stack.callback(self._admin.close)
@@ -88,7 +89,7 @@ class Kafka(ExitStack):
         return self
 
     def _explained(self) -> AbstractContextManager[None]:
-        return explained(self._settings, self._options["security_protocol"])
+        return explained(self._settings, self._options["ssl_context"])
 
     def _create_topics(self) -> None:
         names = {topic_name(self._settings, lane) for lane in LANES}

@@ -1,57 +1,63 @@
 """kafka-python's errors, as an outage to wait out or a setting to put right."""
 
 import logging
+import ssl
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from kafka import errors
 
+from earful.broker.kafka_probe import WrongSetting, probe
 from earful.config import Settings
 from earful.errors import EarfulError, Outage
 
 REFUSALS = (errors.SaslAuthenticationFailedError, errors.UnsupportedSaslMechanismError)
-TIME_OUTS = (errors.KafkaTimeoutError, errors.RequestTimedOutError)
+# Short, since an outage is tried again.
+LOOK_SECONDS = 3
+
+# It reports every retry.
+logging.getLogger("kafka").setLevel(logging.CRITICAL + 1)
 
 
-class _Causes(logging.Handler):
-    """A failed connection is raised as a bare time-out. Only the log says why it failed."""
-
-    latest: BaseException | None = None
-
-    def emit(self, record: logging.LogRecord) -> None:
-        for cause in record.args or ():
-            # The last attempt is cut short by the deadline, and must not hide a refusal before it.
-            if (
-                isinstance(cause, Exception)
-                and not isinstance(self.latest, REFUSALS)
-                and not isinstance(cause, TIME_OUTS)
-            ):
-                self.latest = cause
+def _where(settings: Settings) -> str:
+    return f"Kafka at {', '.join(settings.kafka_addresses)}"
 
 
-# This also keeps its report of every retry out of earful's log.
-_causes = _Causes(logging.WARNING)
-logging.getLogger("kafka").addHandler(_causes)
-logging.getLogger("kafka").propagate = False
+def _reach(settings: Settings, context: ssl.SSLContext | None, seconds: float) -> None:
+    """Returns if any of the servers lets earful in."""
+    wrong = cause = None
+    for address in settings.kafka_addresses:
+        try:
+            return probe(address, context, settings, seconds)
+        except WrongSetting as error:
+            wrong = EarfulError(f"Kafka at {address} {error}")
+        except OSError as error:
+            cause = error.strerror or error
+    raise wrong or Outage(f"{_where(settings)} does not answer ({cause}).")
+
+
+def await_broker(settings: Settings, context: ssl.SSLContext | None, seconds: float) -> None:
+    """Names a wrong setting at once, and gives a broker that is starting `seconds` to answer."""
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            return _reach(settings, context, seconds)
+        except Outage:
+            if time.monotonic() >= deadline:
+                raise
+            time.sleep(0.5)
 
 
 @contextmanager
-def explained(settings: Settings, protocol: str) -> Iterator[None]:
-    where = f"Kafka at {', '.join(settings.kafka_addresses)}"
-    _causes.latest = None
+def explained(settings: Settings, context: ssl.SSLContext | None) -> Iterator[None]:
     try:
         yield
     except errors.KafkaError as error:
-        cause = _causes.latest or error
-        if isinstance(error, REFUSALS) or isinstance(cause, REFUSALS):
-            raise EarfulError(
-                f"{where} refused the login of {settings.kafka_username!r}. "
-                "Check `kafka_username`, `kafka_password` and `kafka_mechanism`."
-            ) from None
-        if "CERTIFICATE_VERIFY_FAILED" in str(cause):
-            raise EarfulError(
-                f"{where} has a certificate that is not trusted. Check `kafka_ca_file`. ({cause})"
-            ) from None
-        if error.retriable or isinstance(error, errors.KafkaTimeoutError):
-            raise Outage(f"{where} does not answer over {protocol} ({cause}).") from None
-        raise EarfulError(f"{where} refused: {error}.") from None
+        if not (error.retriable or isinstance(error, (errors.KafkaTimeoutError, *REFUSALS))):
+            raise EarfulError(f"{_where(settings)} refused: {error}.") from None
+        _reach(settings, context, LOOK_SECONDS)
+        raise Outage(
+            f"{_where(settings)} answers, but a broker that it advertises is not ready or "
+            f"cannot be reached ({error})."
+        ) from None
