@@ -81,10 +81,11 @@ def test_a_batch_that_fails_comes_again(pipeline):
 
 
 def test_history_does_not_hold_up_the_present(pipeline):
-    served = threading.Event()
+    served, ahead = threading.Event(), []
 
     def slow_history(messages):
         if any(b'"now"' in message.payload for message in messages):
+            ahead.append(len(pipeline.stored()))
             served.set()
         served.wait(0.5)
 
@@ -93,7 +94,7 @@ def test_history_does_not_hold_up_the_present(pipeline):
         wait_for(pipeline.stored)
         pipeline.publisher.publish([Comment("s", "now", "+screen")], "live")
         assert served.wait(60)
-        assert len(pipeline.stored()) < 50_000
+    assert ahead[0] < 50_000
 
 
 def test_authors_are_hashed_before_they_are_published(pipeline):

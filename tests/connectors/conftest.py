@@ -1,4 +1,5 @@
 import socket
+import time
 
 import pytest
 
@@ -9,6 +10,7 @@ from earful.storage.state import forget_everything
 from earful.workers import collect
 from earful.workers.delivery import LiveFeed
 from tests.connectors.rig import Rig
+from tests.support.machine import wait_for
 
 
 @pytest.fixture(autouse=True)
@@ -22,6 +24,12 @@ def loopback_only(monkeypatch):
 
     monkeypatch.setattr(socket, "getaddrinfo", only_loopback)
     monkeypatch.setenv("no_proxy", "*")
+
+
+@pytest.fixture
+def within_one_day():
+    """A budget starts afresh at midnight UTC, so a test of one does not start just before."""
+    wait_for(lambda: time.time() % 86400 < 86400 - 45)
 
 
 @pytest.fixture(scope="session")

@@ -36,9 +36,10 @@ class Collector:
 
     def publish(self, records, lane):
         self._rig.before_publishing(self)
-        Inbox(self._rig.engine).publish(records, lane)
+        # Noted first, so that whoever finds them stored finds them here too.
         self._rig.published += records
         self._rig.lanes.append(lane)
+        Inbox(self._rig.engine).publish(records, lane)
         self._rig.after_publishing(self)
 
     def crash(self):

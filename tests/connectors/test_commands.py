@@ -17,7 +17,7 @@ def configure(earful, mock):
     earful.write("earful.toml", "\n".join(["[sources.feed]", *lines]))
 
 
-def test_collect_survives_kill_9_and_status_says_what_is_wrong(earful, engine, rig):
+def test_collect_survives_kill_9_and_status_says_what_is_wrong(within_one_day, earful, engine, rig):
     mock, own = rig.mock(XSearch), Rig(engine)
     configure(earful, mock)
     texts = fill(mock, 250)

@@ -111,7 +111,8 @@ def test_a_feed_is_asked_politely_followed_when_it_moves_and_left_when_gone(rig)
     rig.expect(["Drops out", "After"])
     assert rig.lanes == ["bulk", "live"] and rig.health().notice is None
 
-    mock.posts = [mock.add("New"), mock.add("Newer")]
+    with mock.changing:
+        mock.posts = [mock.add("New"), mock.add("Newer")]
     rig.told("some may have been missed", "notice")
     mock.fault = 410
     rig.told("gone for good")

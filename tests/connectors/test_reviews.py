@@ -27,7 +27,8 @@ def test_steam_reviews_lose_their_markup_and_follow_edits(rig):
     rig.start(mock)
     rig.expect([("Pros\nFine puzzles [sic]", 1.0)], "text, rating")
     [created] = rig.stored("created_at")
-    post.text, post.at, post.extra["liked"] = "Worse now", time.time(), False
+    with mock.changing:
+        post.text, post.at, post.extra["liked"] = "Worse now", time.time(), False
     rig.expect([("Worse now", 0.0, created)], "text, rating, created_at")
     assert any(0 < wait <= 1 for wait in rig.waits)  # a request a second
 

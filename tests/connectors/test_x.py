@@ -11,6 +11,7 @@ from tests.connectors.rig import fill, source
 from tests.support.database import rows
 from tests.support.machine import wait_for
 
+pytestmark = pytest.mark.usefixtures("within_one_day")
 LONG = "acme " + "is fine & dandy " * 30
 
 
@@ -28,7 +29,10 @@ def hear_for_a_second(rig):
 
 
 def next_day(rig):
-    rig.sql("UPDATE earful.feed_spending SET day = day - 100 * (1 + (random() * 9999)::int)")
+    rig.sql("""
+        UPDATE earful.feed_spending SET day = (SELECT min(day) - 1 FROM earful.feed_spending)
+        WHERE day = (SELECT max(day) FROM earful.feed_spending)
+    """)
 
 
 @pytest.mark.parametrize(("kind", "renamed"), [(XStream, False), (XSearch, False), (XSearch, True)])

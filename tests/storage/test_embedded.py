@@ -2,6 +2,7 @@ import os
 import signal
 import stat
 import threading
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -37,7 +38,8 @@ def test_it_comes_back_after_kill_9_with_what_was_stored(tmp_path):
         put(engine, Comment("s", "1", "+screen"))
         server = postmaster(tmp_path)
         for process in (server, *server.children()):
-            process.send_signal(signal.SIGKILL)
+            with suppress(psutil.NoSuchProcess):  # a child leaves once its parent is dead
+                process.send_signal(signal.SIGKILL)
         assert patiently(lambda: rows(engine, "SELECT topic FROM reporting.daily")) == [("screen",)]
 
 

@@ -1,9 +1,9 @@
 """A real Apache Kafka on loopback, set up as deploy/compose.yaml sets it up."""
 
 import shutil
-import socket
 import subprocess
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import platformdirs
@@ -11,6 +11,8 @@ import trustme
 import yaml
 from cryptography.hazmat.primitives import serialization as keys
 
+from earful.broker.kafka_probe import probe
+from earful.config import Settings
 from tests.support.machine import ROOT, free_port, program, wait_for
 
 COMPOSE = yaml.safe_load((ROOT / "deploy/compose.yaml").read_text())
@@ -100,12 +102,15 @@ class Broker:
         with (self._folder / "server.log").open("a") as log:
             command = [*self._java, "kafka.Kafka", "server.properties"]
             self.process = subprocess.Popen(command, cwd=self._folder, stdout=log, stderr=log)
-        wait_for(self._listening, 180)
+        wait_for(self._answering, 180)
 
-    def _listening(self):
+    def _answering(self):
+        """Its ports open well before it serves them."""
         assert self.process.poll() is None, (self._folder / "server.log").read_text()
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self.ports["PLAINTEXT"])) == 0
+        with suppress(OSError):
+            probe(self.address, None, Settings(), 60)
+            return True
+        return False
 
     def kill(self):
         self.process.kill()

@@ -1,9 +1,12 @@
 """What the machine that runs the tests may lack."""
 
+import itertools
 import os
+import random
 import shutil
 import socket
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import httpx
@@ -11,6 +14,8 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 DATA = Path(os.getenv("TEST_DATA", ROOT.parent / "shared" / "data"))
+# Below those that the system hands out, so no other socket takes one before its server binds it.
+_PORTS = itertools.count(random.SystemRandom().randrange(12_000, 30_000))
 
 
 def public_data(name):
@@ -27,8 +32,9 @@ def program(*names):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    while True:
+        with suppress(OSError), socket.create_server(("127.0.0.1", port := next(_PORTS))):
+            return port
 
 
 def wait_for(condition, seconds=90):

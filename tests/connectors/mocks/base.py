@@ -54,6 +54,8 @@ class Mock:
         # Whether replies have fields that no client knows.
         self.generous = False
         self.closed = threading.Event()
+        # Held for each answer, so that a change of several steps is seen whole or not at all.
+        self.changing = threading.RLock()
         self._numbers = itertools.count(1)
 
     def add(self, text, age=0, **extra):
@@ -128,10 +130,10 @@ class _Handler(BaseHTTPRequestHandler):
         elif fault == "garbage":
             self._send(200, b"<html><body>Back soon</body></html>")
         else:
-            failing = isinstance(fault, int)
-            self._send(
-                *(mock.failure(fault, request) if failing else fault or mock.answer(request))
-            )
+            with mock.changing:
+                failing = isinstance(fault, int)
+                reply = mock.failure(fault, request) if failing else fault or mock.answer(request)
+            self._send(*reply)
 
     do_POST = do_GET
 

@@ -53,9 +53,10 @@ class XSearch(HttpMock):
         return str(id_at(post.at) + post.number)
 
     def add(self, text, age=0, edit_of=None, streamed=True, **extra):
-        post = super().add(text, age, **extra)
-        post.extra["history"] = edit_of.extra["history"] if edit_of else []
-        post.extra["history"].append(self.id(post))
+        with self.changing:
+            post = super().add(text, age, **extra)
+            post.extra["history"] = edit_of.extra["history"] if edit_of else []
+            post.extra["history"].append(self.id(post))
         rules = [rule for rule in self.rules if matches(rule["value"], post)]
         if rules and streamed:
             matching = [{"id": rule["id"], "tag": rule["tag"]} for rule in rules]
