@@ -73,9 +73,8 @@ def back_up(engine: Engine, path: Path) -> None:
 
 
 def refuse_unless_empty(engine: Engine) -> None:
-    used = " OR ".join(
-        f"EXISTS (SELECT FROM earful.{table})" for table in ("comments", "tombstones", "inbox")
-    )
+    tables = ("comments", "tombstones", "inbox", "labels")
+    used = " OR ".join(f"EXISTS (SELECT FROM earful.{table})" for table in tables)
     with engine.connect() as connection:
         if connection.scalar(text(f"SELECT {used}")):
             raise EarfulError(

@@ -15,6 +15,24 @@ from earful.types import Deletion
 
 BLANKED_AT_ONCE = 5000
 
+# A label's text is kept while a comment shows it. Otherwise it goes with the text of the comment
+# that has or had it or, where none is stored, by the label's own age.
+BLANK_LABELS = """
+    UPDATE earful.labels SET text = NULL WHERE ctid = ANY(ARRAY(
+        SELECT labels.ctid FROM earful.labels, LATERAL (
+            SELECT bool_or(current AND blanked_at IS NULL) AS shown, count(blanked_at) AS blanked
+            FROM (
+                SELECT source, comment_id, text_hash, true AS current FROM earful.overruled
+                UNION ALL SELECT *, false FROM earful.other_texts
+            ) AS had JOIN earful.comments ON (comments.source, id) = (had.source, comment_id)
+            WHERE (had.source, text_hash) = (labels.source, labels.text_hash)
+            AND labels.comment_id IN (id, '')
+        ) AS its
+        WHERE text IS NOT NULL AND shown IS NOT TRUE AND (blanked > 0 OR labelled_at < :before)
+        FOR UPDATE OF labels SKIP LOCKED
+    ))
+"""
+
 
 def _comments_in(connection: Connection, source: str) -> int:
     statement = text("SELECT count(*) FROM earful.comments WHERE source = :source")
@@ -97,5 +115,6 @@ def blank_old_text(engine: Engine, days: int) -> int:
                 connection.execute(
                     text("DELETE FROM earful.rejects WHERE rejected_at < :before"), bounds
                 )
+                connection.execute(text(BLANK_LABELS), bounds)
                 return total
         after, total = max(moments), total + len(moments)

@@ -10,10 +10,10 @@ from typing import Any
 import msgspec
 from sqlalchemy import Connection, CursorResult, text
 
-from earful.storage.versions import Key, Version, merge, version_of
+from earful.storage.versions import Key, TextOf, Version, merge, version_of
 from earful.types import Comment, Record
 
-_stored_versions = msgspec.json.Decoder(list[Version]).decode
+_decode_versions = msgspec.json.Decoder(list[Version]).decode
 _STORED_COLUMNS = ", ".join(name for name in Version.__struct_fields__ if name != "text")
 
 
@@ -35,11 +35,14 @@ class Arrivals:
         now = datetime.now(UTC)
         self.versions: dict[Key, Version] = {}
         self.tombstones: set[Tombstone] = set()
+        self.other_texts: set[TextOf] = set()
         for record in records:
             if isinstance(record, Comment):
                 version = version_of(record, now)
                 twin = self.versions.get(version.key)
                 self.versions[version.key] = merge(twin, version) if twin else version
+                if twin and not twin.has_text_of(version):
+                    self.other_texts |= {twin.text_of, version.text_of}
             elif record.id:
                 self.tombstones.add(Tombstone(record.source, "comment", record.id))
             elif record.author:
@@ -56,9 +59,13 @@ class Plan:
     amended: list[Version] = field(default_factory=list)
     touched: list[Version] = field(default_factory=list)
     tombstones: set[Tombstone] = field(default_factory=set)
+    # Texts that lose to another version or to a deletion. A label may be on any of them.
+    other_texts: set[TextOf] = field(default_factory=set)
+    # Every comment that the batch shows to be deleted, now or earlier.
+    buried: set[Key] = field(default_factory=set)
 
 
-def _stored(connection: Connection, keys: Iterable[Key]) -> dict[Key, Version]:
+def stored_versions(connection: Connection, keys: Iterable[Key]) -> dict[Key, Version]:
     # The LIMIT keeps this an index lookup per key, even while statistics lag a growing table.
     statement = f"""
         SELECT coalesce(json_agg(found), '[]')::text
@@ -67,7 +74,7 @@ def _stored(connection: Connection, keys: Iterable[Key]) -> dict[Key, Version]:
             WHERE source = key->>0 AND id = key->>1 LIMIT 1
         ) AS found
     """
-    found = _stored_versions(execute(connection, statement, list(keys)).scalar_one())
+    found = _decode_versions(execute(connection, statement, list(keys)).scalar_one())
     return {version.key: version for version in found}
 
 
@@ -77,7 +84,7 @@ def _marks(version: Version) -> list[Tombstone]:
     return [Tombstone(version.source, "comment", version.id), *by_author]
 
 
-def _standing(connection: Connection, tombstones: set[Tombstone]) -> set[Tombstone]:
+def standing_of(connection: Connection, tombstones: set[Tombstone]) -> set[Tombstone]:
     statement = """
         SELECT found.*
         FROM json_populate_recordset(NULL::earful.tombstones, :rows) AS asked, LATERAL (
@@ -106,25 +113,31 @@ def _by_authors(connection: Connection, tombstones: set[Tombstone]) -> set[Tombs
 def make_plan(connection: Connection, arrivals: Arrivals) -> Plan:
     marks = {key: _marks(version) for key, version in arrivals.versions.items()}
     sources = {Tombstone(source, "source", "") for source in arrivals.sources}
-    standing = _standing(connection, sources.union(arrivals.tombstones, *marks.values()))
+    standing = standing_of(connection, sources.union(arrivals.tombstones, *marks.values()))
     erased = {tombstone.source for tombstone in standing & sources}
     plan = Plan(tombstones=arrivals.tombstones | _by_authors(connection, arrivals.tombstones))
     dead = standing | plan.tombstones
-    stored = _stored(connection, arrivals.versions)
+    stored = stored_versions(connection, arrivals.versions)
     for key, version in arrivals.versions.items():
         if version.source in erased:
             continue
+        held = stored.get(key)
         if dead and not dead.isdisjoint(marks[key]):
             plan.tombstones.add(marks[key][0])
-        elif (held := stored.get(key)) is None:
+            plan.other_texts.add(version.text_of)
+        elif held is None:
             plan.new.append(version)
         elif (merged := merge(held, version)) == held:
-            continue
+            pass
         elif not merged.has_text_of(held):
             plan.edited.append(merged)
         elif (merged.digest, merged.created_at) != (held.digest, held.created_at):
             plan.amended.append(merged)
         else:
             plan.touched.append(merged)
+        if held and not held.has_text_of(version):
+            plan.other_texts |= {held.text_of, version.text_of}
+    plan.other_texts |= {text for text in arrivals.other_texts if text.source not in erased}
+    plan.buried = {(item.source, item.key) for item in plan.tombstones if item.kind == "comment"}
     plan.tombstones -= standing
     return plan

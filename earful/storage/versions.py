@@ -2,7 +2,7 @@
 
 import hashlib
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -15,6 +15,12 @@ HASH_LENGTH = 16
 Key = tuple[str, str]
 
 _canonical = msgspec.json.Encoder(order="sorted").encode
+
+
+class TextOf(NamedTuple):
+    source: str
+    id: str
+    text_hash: str
 
 
 class Version(msgspec.Struct, kw_only=True, omit_defaults=True):
@@ -40,10 +46,15 @@ class Version(msgspec.Struct, kw_only=True, omit_defaults=True):
     blanked_at: datetime | None = None
     scored: bool | None = None
     model_version: str | None = None
+    labelled: bool | None = None
 
     @property
     def key(self) -> Key:
         return self.source, self.id
+
+    @property
+    def text_of(self) -> TextOf:
+        return TextOf(self.source, self.id, self.digest[:HASH_LENGTH])
 
     def has_text_of(self, other: "Version") -> bool:
         return self.digest[:HASH_LENGTH] == other.digest[:HASH_LENGTH]
@@ -51,6 +62,10 @@ class Version(msgspec.Struct, kw_only=True, omit_defaults=True):
 
 def _hash(data: bytes) -> str:
     return hashlib.blake2b(data, digest_size=HASH_LENGTH // 2).hexdigest()
+
+
+def hash_text(text: str) -> str:
+    return _hash(text.encode())
 
 
 def version_of(comment: Comment, now: datetime) -> Version:
@@ -65,7 +80,7 @@ def version_of(comment: Comment, now: datetime) -> Version:
         dated=c.created_at is not None,
         earliest=moment,
         revised_at=c.revised_at,
-        digest=_hash(c.text.encode()) + _hash(rest),
+        digest=hash_text(c.text) + _hash(rest),
         subject=c.subject,
         url=c.url,
         language=c.language,

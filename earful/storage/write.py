@@ -7,6 +7,7 @@ from sqlalchemy import Connection, Engine
 
 from earful.storage.plan import Arrivals, Plan, execute, make_plan
 from earful.storage.topics import fold
+from earful.storage.verdicts import erase_labels, note_texts, verdicts_on
 from earful.storage.versions import Key, Version
 from earful.types import Aspect, Record
 
@@ -14,6 +15,20 @@ from earful.types import Aspect, Record
 FROZEN_SECONDS = 30
 
 SourceText = tuple[str, str]
+
+_FROM_THE_READING = ("scored", "model_version", "labelled")
+_FROM_THE_SOURCE = [
+    name
+    for name in Version.__struct_fields__
+    if name not in ("source", "id", "text", "blanked_at", *_FROM_THE_READING)
+]
+_DELETE_READINGS = """
+    overruled AS (
+        DELETE FROM earful.overruled USING gone
+        WHERE (overruled.source, comment_id) = (gone.source, id)
+    )
+    DELETE FROM earful.aspects USING gone WHERE (aspects.source, comment_id) = (gone.source, id)
+"""
 
 
 class Reading(NamedTuple):
@@ -62,26 +77,61 @@ def lock_sources(connection: Connection, sources: set[str]) -> None:
 
 
 def apply_plan(connection: Connection, plan: Plan, readings: Mapping[SourceText, Reading]) -> None:
-    buried = [(item.source, item.key) for item in plan.tombstones if item.kind == "comment"]
-    if gone := buried + [version.key for version in plan.edited]:
+    if plan.other_texts:
+        note_texts(connection, plan.other_texts)
+    if plan.buried:
+        erase_labels(connection, plan.buried)
+    if gone := [*plan.buried, *(version.key for version in plan.edited)]:
         _delete(connection, gone)
     if plan.tombstones:
         _insert(connection, "tombstones", plan.tombstones)
     if updated := plan.amended + plan.touched:
-        _update_comments(connection, updated)
+        _update_comments(connection, updated, _FROM_THE_SOURCE)
     if plan.amended:
         _move_aspects(connection, plan.amended)
     if written := plan.new + plan.edited:
-        aspects = []
+        aspects = _settle(connection, written, [readings[_source_text(v)] for v in written])
         for version in written:
-            reading = readings[_source_text(version)]
-            version.scored = reading.aspects is not None
-            version.model_version = reading.model_version
             if version.blanked_at:
                 version.text = ""
-            aspects += [_aspect_row(version, aspect) for aspect in reading.aspects or ()]
         _insert(connection, "comments", written)
         _insert(connection, "aspects", aspects)
+
+
+def replace_readings(
+    connection: Connection, versions: list[Version], readings: Mapping[Key, Reading]
+) -> None:
+    """Gives stored comments a model's readings anew; labels still win. Lock the sources first."""
+    if not versions:
+        return
+    statement = f"""
+        WITH gone AS (SELECT key->>0 AS source, key->>1 AS id FROM json_array_elements(:rows) key),
+        {_DELETE_READINGS}
+    """
+    execute(connection, statement, [version.key for version in versions])
+    aspects = _settle(connection, versions, [readings[version.key] for version in versions])
+    _update_comments(connection, versions, _FROM_THE_READING)
+    _insert(connection, "aspects", aspects)
+
+
+def _settle(
+    connection: Connection, versions: list[Version], readings: list[Reading]
+) -> list[dict[str, object]]:
+    """Decides between the model and people, marks each version so, and gives the aspects' rows."""
+    verdicts = verdicts_on(connection, versions)
+    rows, overruled = [], []
+    for version, reading in zip(versions, readings, strict=True):
+        aspects, version.model_version = reading
+        version.labelled = version.key in verdicts if verdicts else False
+        if version.labelled:
+            aspects = verdicts[version.key]
+            text_of = version.text_of._asdict()
+            overruled.append({"comment_id": version.id, **text_of, **reading._asdict()})
+        version.scored = aspects is not None
+        rows += [_aspect_row(version, aspect) for aspect in aspects or ()]
+    if overruled:
+        _insert(connection, "overruled", overruled)
+    return rows
 
 
 def _aspect_row(version: Version, aspect: Aspect) -> dict[str, object]:
@@ -96,7 +146,7 @@ def _aspect_row(version: Version, aspect: Aspect) -> dict[str, object]:
         "term": aspect.term,
         "polarity": aspect.polarity,
         "confidence": aspect.confidence,
-        "corrected": False,
+        "corrected": version.labelled,
         "model_version": version.model_version,
     }
 
@@ -110,21 +160,17 @@ def _insert(connection: Connection, table: str, rows: object) -> None:
 
 
 def _delete(connection: Connection, keys: list[Key]) -> None:
-    statement = """
+    statement = f"""
         WITH gone AS (
             DELETE FROM earful.comments USING json_array_elements(:rows) AS key
             WHERE source = key->>0 AND id = key->>1 RETURNING source, id
-        )
-        DELETE FROM earful.aspects USING gone WHERE (aspects.source, comment_id) = (gone.source, id)
+        ), {_DELETE_READINGS}
     """
     execute(connection, statement, keys)
 
 
-def _update_comments(connection: Connection, versions: list[Version]) -> None:
-    kept = {"source", "id", "text", "blanked_at", "scored", "model_version"}
-    changes = ", ".join(
-        f"{name} = new.{name}" for name in Version.__struct_fields__ if name not in kept
-    )
+def _update_comments(connection: Connection, versions: list[Version], names: Iterable[str]) -> None:
+    changes = ", ".join(f"{name} = new.{name}" for name in names)
     statement = f"""
         UPDATE earful.comments SET {changes} FROM {_rows("comments")} AS new
         WHERE (comments.source, comments.id) = (new.source, new.id)

@@ -1,0 +1,219 @@
+"""People's labels. Each change moves the comments' aspects, and so the counts, with it."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from datetime import datetime
+from typing import NamedTuple
+
+import msgspec
+from msgspec import Struct
+from sqlalchemy import Connection, Engine, text
+
+from earful.errors import EarfulError
+from earful.storage.erasure import refuse_if_erased
+from earful.storage.plan import Tombstone, execute, standing_of, stored_versions
+from earful.storage.verdicts import note_texts
+from earful.storage.versions import HASH_LENGTH, Key, hash_text
+from earful.storage.write import Reading, lock_sources, replace_readings
+from earful.types import Aspect, Label, storable
+
+
+class Stale(EarfulError):
+    """The comment is not as the person saw it."""
+
+
+class Saved(NamedTuple):
+    added: int
+    changed: int
+    unchanged: int
+    # Left out, since the comment was erased or deleted.
+    erased: int
+    # Counted, but not trained on: retention has removed the comment's text.
+    expired: int
+    # The stored comments that took a label.
+    comments: int
+
+
+class KeptLabel(Struct, omit_defaults=True, kw_only=True):
+    source: str
+    id: str | None = None
+    text: str
+    aspects: list[Aspect]
+
+
+def _verdict(label: Label) -> list[Aspect]:
+    ordered = sorted(label.aspects, key=lambda aspect: aspect.start)
+    return [Aspect(a.start, a.end, storable(a.term), a.polarity) for a in ordered]
+
+
+def _write(connection: Connection, rows: list[tuple[object, ...]]) -> None:
+    statement = """
+        INSERT INTO earful.labels SELECT row->>0, row->>1, row->>2, row->>3, row->4
+        FROM jsonb_array_elements(:rows) AS row
+        ON CONFLICT (source, text_hash, comment_id) DO UPDATE
+        SET text = excluded.text, aspects = excluded.aspects, labelled_at = excluded.labelled_at
+        WHERE (labels.text, labels.aspects) IS DISTINCT FROM (excluded.text, excluded.aspects)
+    """
+    execute(connection, statement, rows)
+
+
+def _apply(connection: Connection, keys: Collection[Key]) -> None:
+    """Brings stored comments into line with their labels, or with the model where none is left."""
+    statement = """
+        SELECT source, id, coalesce(overruled.model_version, found.model_version) AS model_version,
+            CASE WHEN labelled THEN overruled.aspects WHEN scored THEN to_jsonb(ARRAY(
+                SELECT jsonb_build_object('start', start_char, 'end', end_char, 'term', term,
+                    'polarity', polarity, 'confidence', confidence)
+                FROM earful.aspects WHERE (source, comment_id) = (found.source, found.id)
+            )) END AS aspects
+        FROM json_array_elements(:rows) AS key CROSS JOIN LATERAL (
+            SELECT *, id AS comment_id FROM earful.comments
+            WHERE source = key->>0 AND id = key->>1 LIMIT 1
+        ) AS found LEFT JOIN earful.overruled USING (source, comment_id)
+    """
+    readings = {
+        (row.source, row.id): Reading(
+            msgspec.convert(row.aspects, list[Aspect] | None), row.model_version
+        )
+        for row in execute(connection, statement, keys)
+    }
+    replace_readings(connection, list(stored_versions(connection, keys).values()), readings)
+
+
+def _require_text(connection: Connection, source: str, id: str, seen: str) -> None:
+    lock_sources(connection, {source})
+    if not (held := stored_versions(connection, [(source, id)]).get((source, id))):
+        raise Stale("This comment is not stored. It may have been deleted.")
+    if held.blanked_at:
+        raise Stale("Retention has removed this comment's text.")
+    if held.text_of.text_hash != hash_text(seen):
+        raise Stale("This comment's text has changed. Read it again before you correct it.")
+
+
+def label_comment(connection: Connection, source: str, id: str, label: Label) -> None:
+    """Gives one stored comment a label of its own. The spans must have been checked."""
+    _require_text(connection, source, id, label.text)
+    _write(connection, [(source, hash_text(label.text), id, label.text, _verdict(label))])
+    _apply(connection, [(source, id)])
+
+
+def take_back(connection: Connection, source: str, id: str, seen: str) -> None:
+    """Returns a comment to the model. An imported label goes for all that share it."""
+    _require_text(connection, source, id, seen)
+    statement = text("""
+        WITH gone AS (
+            DELETE FROM earful.labels WHERE (source, text_hash) = (:source, :hash)
+            AND comment_id IN (:id, '') RETURNING comment_id
+        )
+        SELECT comment_id FROM earful.overruled WHERE (source, text_hash) = (:source, :hash)
+        AND (comment_id = :id OR '' IN (SELECT comment_id FROM gone))
+    """)
+    ids = connection.scalars(statement, {"source": source, "id": id, "hash": hash_text(seen)})
+    _apply(connection, [(source, found) for found in ids])
+
+
+def _held(connection: Connection, source: str) -> dict[str, tuple[list[Aspect], bool]]:
+    """For each text, the verdict that an import is compared with, and whether its text is kept."""
+    # The imported one first, so that an old file does not undo corrections made since.
+    statement = text("""
+        SELECT DISTINCT ON (text_hash) text_hash, aspects, text IS NOT NULL FROM earful.labels
+        WHERE source = :source ORDER BY text_hash, comment_id <> '', labelled_at DESC
+    """)
+    return {
+        found: (msgspec.convert(aspects, list[Aspect]), kept)
+        for found, aspects, kept in connection.execute(statement, {"source": source})
+    }
+
+
+def _fates(
+    connection: Connection, source: str, hashes: Collection[str]
+) -> tuple[dict[str, list[str]], set[str], set[str]]:
+    """The comments that have each text, the texts that were erased, and those that expired."""
+    # This reads all of the source: an index on texts would slow every write to speed up imports.
+    statement = text(f"""
+        SELECT left(digest, {HASH_LENGTH}), id, CASE WHEN blanked_at IS NULL THEN 'kept' END
+        FROM earful.comments WHERE source = :source AND left(digest, {HASH_LENGTH}) = ANY(:hashes)
+        UNION ALL SELECT text_hash, NULL, 'erased' FROM earful.erased_texts
+        WHERE source = :source AND text_hash = ANY(:hashes)
+        UNION ALL SELECT text_hash, NULL, NULL FROM earful.other_texts JOIN earful.comments
+        ON (comments.source, id) = (other_texts.source, comment_id)
+        WHERE comments.source = :source AND text_hash = ANY(:hashes) AND blanked_at IS NOT NULL
+    """)
+    ids, fates = defaultdict(list), defaultdict(set)
+    for found, id, fate in connection.execute(statement, {"source": source, "hashes": [*hashes]}):
+        fates[fate or "expired"].add(found)
+        if id:
+            ids[found].append(id)
+    return dict(ids), fates["erased"] - ids.keys(), fates["expired"] - fates["kept"]
+
+
+def save_labels(
+    engine: Engine, source: str, labels: Iterable[Label], ids: Mapping[str, str] | None = None
+) -> Saved:
+    """Labels every comment of `source` that has, or will have, one of these texts.
+
+    The spans must have been checked. `ids` says by text which comment a label came from, so that
+    erasing that comment removes the label even if the comment was never stored.
+    """
+    given = {hash_text(storable(label.text)): label for label in labels}
+    named = {h: id for h, label in given.items() if (id := (ids or {}).get(label.text))}
+    verdicts = {h: _verdict(label) for h, label in given.items()}
+    with engine.begin() as connection:
+        lock_sources(connection, {source})
+        refuse_if_erased(connection, source)
+        held = _held(connection, source)
+        fresh = [h for h in given if held.get(h) != (verdicts[h], True)]
+        stored, erased, expired = _fates(connection, source, fresh) if fresh else ({}, set(), set())
+        marks = {h: Tombstone(source, "comment", storable(id)) for h, id in named.items()}
+        buried = standing_of(connection, set(marks.values()))
+        erased |= {h for h in fresh if marks.get(h) in buried and h not in stored}
+        note_texts(connection, [(source, m.key, h) for h, m in marks.items() if m not in buried])
+        fresh = [
+            h for h in fresh if h not in erased and held.get(h) != (verdicts[h], h not in expired)
+        ]
+        connection.execute(
+            text("DELETE FROM earful.labels WHERE source = :source AND text_hash = ANY(:hashes)"),
+            {"source": source, "hashes": fresh},
+        )
+        texts = {h: storable(given[h].text) for h in fresh if h not in expired}
+        _write(connection, [(source, h, "", texts.get(h), verdicts[h]) for h in fresh])
+        keys = [(source, id) for h in fresh for id in stored.get(h, ())]
+        _apply(connection, keys)
+    changed, unchanged = sum(h in held for h in fresh), len(given) - len(fresh) - len(erased)
+    return Saved(
+        len(fresh) - changed, changed, unchanged, len(erased), len(expired - erased), len(keys)
+    )
+
+
+def kept_labels(connection: Connection, source: str | None = None) -> Iterator[KeptLabel]:
+    """The latest verdict on each text that is still kept, in an order that never varies."""
+    statement = text("""
+        SELECT DISTINCT ON (source, text_hash) source, text, aspects, coalesce(
+            nullif(comment_id, ''),
+            (SELECT min(comment_id) FROM earful.overruled
+                WHERE (source, text_hash) = (labels.source, labels.text_hash)),
+            (SELECT min(comment_id) FROM earful.other_texts
+                WHERE (source, text_hash) = (labels.source, labels.text_hash))
+        ) AS id
+        FROM earful.labels WHERE text IS NOT NULL AND source = coalesce(:source, source)
+        ORDER BY source, text_hash, labelled_at DESC
+    """)
+    for row in connection.execute(statement, {"source": source}):
+        yield msgspec.convert(row._asdict(), KeptLabel)
+
+
+def read_labels(connection: Connection) -> dict[str, list[Label]]:
+    """By source, every label fit to train on. One on a text that was since edited still is."""
+    labels = defaultdict(list)
+    for kept in kept_labels(connection):
+        labels[kept.source].append(Label(kept.text, kept.aspects))
+    return dict(labels)
+
+
+def count_labels(connection: Connection, since: datetime | None = None) -> int:
+    """How many of the labels that `read_labels` gives were added or changed after `since`."""
+    statement = text("""
+        SELECT count(DISTINCT (source, text_hash)) FROM earful.labels
+        WHERE text IS NOT NULL AND labelled_at > coalesce(CAST(:since AS timestamptz), '-infinity')
+    """)
+    return int(connection.execute(statement, {"since": since}).scalar_one())
