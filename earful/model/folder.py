@@ -1,7 +1,7 @@
 """A model on disk: a plain folder with a format version."""
 
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 
@@ -16,6 +16,25 @@ TOKENIZER = "tokenizer.json"
 GRAPH = "graph.onnx"
 CARD = "README.md"
 
+# The `model_type` of an encoder that is no transformer.
+WORD_VECTORS = "word-vectors"
+
+
+class Design(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A network's parts. The defaults are the plain cascade, which alone has an int8 form."""
+
+    head: Literal["cascade", "crf", "softmax"] = "cascade"
+    # How the cascade joins a span with its context.
+    fusion: Literal["concatenate", "add", "cnn"] = "concatenate"
+    # A domain's embedding is added to every token, or generates the BiLSTM's weights.
+    domains: Literal["added", "generated", "none"] = "added"
+    lstm_layers: Annotated[int, msgspec.Meta(ge=0)] = 0
+    lstm_units: Annotated[int, msgspec.Meta(gt=0)] = 256
+
+    def __post_init__(self) -> None:
+        if self.domains == "generated" and not self.lstm_layers:
+            raise ValueError('`domains = "generated"` needs `lstm_layers`')
+
 
 class ModelConfig(msgspec.Struct, kw_only=True):
     format: int = FORMAT
@@ -23,6 +42,7 @@ class ModelConfig(msgspec.Struct, kw_only=True):
     domains: list[str]
     # The sources that have an embedding of their own. These follow the domains' embeddings.
     sources: list[str] = []
+    design: Design = Design()
     encoder: dict[str, Any]
     # The tokens that open and close a window.
     markers: tuple[int, int]
@@ -30,6 +50,10 @@ class ModelConfig(msgspec.Struct, kw_only=True):
     threshold: float = 0.35
     # Slope and intercept that turn the logit of a raw score into that of a confidence.
     calibration: tuple[float, float] = (1.0, 0.0)
+
+    @property
+    def is_plain(self) -> bool:
+        return self.design == Design() and self.encoder["model_type"] != WORD_VECTORS
 
     def domain_index(self, name: str) -> int:
         if name not in self.domains:

@@ -10,7 +10,8 @@ from safetensors.torch import load_file
 from earful.errors import EarfulError
 from earful.model.folder import WEIGHTS, ModelConfig, damaged
 from earful.model.int8 import dequantize
-from earful.model.network import Cascade
+from earful.model.networks import build_network
+from earful.model.networks.reader import Network
 from earful.model.tokens import Array, Batch
 
 
@@ -30,9 +31,9 @@ def autocast(device: torch.device) -> torch.autocast:
     return torch.autocast(device.type, torch.bfloat16, enabled=native)
 
 
-def read_network(folder: Path, config: ModelConfig) -> Cascade:
+def read_network(folder: Path, config: ModelConfig) -> Network:
     """The folder's network in full precision, whether it is stored so or as int8."""
-    network = Cascade(config)
+    network = build_network(config)
     try:
         network.load_state_dict(dequantize(load_file(folder / WEIGHTS)))
     except (SafetensorError, RuntimeError) as error:

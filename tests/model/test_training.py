@@ -59,7 +59,7 @@ def test_the_command_trains_a_model_that_loads(embedded, recipe):
     )
     assert "100.00" in embedded("train", "recipe.toml")
     assert "[-battery life]" in embedded(
-        "analyze", "--model", "mine", "--text", "the battery life is awful"
+        "analyze", "--model", "mine", "--text", "the battery life is awful ."
     )
     assert "| Made up | CC0 |" in (embedded.folder / "mine" / CARD).read_text()
     assert str(ROOT).encode() not in (embedded.folder / "mine" / GRAPH).read_bytes()

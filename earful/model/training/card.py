@@ -19,13 +19,26 @@ def _name(split: Split) -> str:
     )  # a whole path would give away the trainer's folders
 
 
+def _origin(recipe: Recipe) -> str:
+    origins = [recipe.encoder, recipe.vectors and Path(recipe.vectors).name]
+    if not recipe.is_fresh:
+        origins.append(f"earful model {read_config(Path(recipe.start or BUNDLED)).version}")
+    return " and ".join(filter(None, origins))
+
+
+def _parts(config: ModelConfig) -> str:
+    design, layers = config.design, config.encoder.get("num_hidden_layers")
+    head = "a cascade" if design.head == "cascade" else f"a {design.head} tagger"
+    encoder = f"{layers} transformer layers" if layers else "word vectors"
+    return f"{head} on {encoder}" + (" and a BiLSTM" if design.lstm_layers else "")
+
+
 def write_up(
     recipe: Recipe,
     config: ModelConfig,
     sizes: Sequence[int],
     scores: Sequence[tuple[Split, Scores]],
 ) -> str:
-    origin = recipe.encoder or f"earful model {read_config(Path(recipe.start or BUNDLED)).version}"
     data = _table(
         ["file", "domain", "texts", "labels", "credit", "licence"],
         (
@@ -62,9 +75,9 @@ def write_up(
     )
     sections = [
         f"# earful model {config.version}",
-        f"A cascade for aspect sentiment in English, started from {origin}, with "
-        f"{config.encoder['num_hidden_layers']} layers and {'int8' if recipe.int8 else 'float32'} "
-        f"weights. Domains: {', '.join(config.domains)}.",
+        f"Aspect sentiment in English: {_parts(config)}, with "
+        f"{'int8' if recipe.int8 else 'float32'} weights, started from {_origin(recipe)}. "
+        f"Domains: {', '.join(config.domains)}.",
         recipe.notes.strip(),
         "## Scores",
         "Micro-averaged over exact spans with their polarity, from the weights as stored. Polarity "

@@ -59,7 +59,10 @@ class Examples:
             raise EarfulError("The recipe leaves no text to train on.")
         lessons, epochs, rows = zip(*passes, strict=True)
         self.tokens = Tokens([lesson.text for lesson in lessons], np.array(rows), tokenizer, config)
-        self._epoch = np.array(epochs)[self.tokens.text]
+        self._epoch, self._row = np.array([epochs, rows])[:, self.tokens.text]
+        self.weights = np.ones(len(self._row), np.float32)
+        for domain, weight in recipe.domain_weights.items():
+            self.weights[self._row == config.row(domain)] = weight
 
         count = len(self.tokens.ids)
         self._boundaries = np.zeros((count, 2), np.float32)
@@ -85,8 +88,17 @@ class Examples:
         """The windows of each step. They depend on the seed alone, so a run can resume."""
         random, steps = np.random.default_rng(self._recipe.seed), []
         for epoch in range(self._recipe.epochs):
-            steps += self._batches(np.flatnonzero(self._epoch == epoch), random)
+            rows = np.flatnonzero(self._epoch == epoch)
+            steps += (self._alternating if self._recipe.alternate else self._batches)(rows, random)
         return steps
+
+    def _alternating(self, rows: Array, random: np.random.Generator) -> list[Array]:
+        """Each batch from one domain. The domains take turns, a larger one more often."""
+        turns = []
+        for domain in np.unique(self._row[rows]):
+            batches = self._batches(rows[self._row[rows] == domain], random)
+            turns += [((at + 0.5) / len(batches), batch) for at, batch in enumerate(batches)]
+        return [batch for _, batch in sorted(turns, key=lambda turn: turn[0])]
 
     def _batches(self, rows: Array, random: np.random.Generator) -> list[Array]:
         size, rows, batches = self._recipe.batch_size, random.permutation(rows), []
@@ -98,7 +110,7 @@ class Examples:
 
     def batch(self, rows: Array) -> tuple[Batch, Targets]:
         inputs, token, can_start = self.tokens.batch(rows)
-        last = np.minimum(
-            np.arange(token.shape[1]) + self._reach[token], self.tokens.lengths[rows, None] - 2
-        )
-        return inputs, Targets(can_start, self._boundaries[token], last, self._polarities[token])
+        column, final = np.arange(token.shape[1]), self.tokens.lengths[rows, None] - 2
+        last = np.minimum(column + self._reach[token], final)
+        boundaries = self._boundaries[token] * ((column > 0) & (column <= final))[..., None]
+        return inputs, Targets(can_start, boundaries, last, self._polarities[token])

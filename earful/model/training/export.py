@@ -14,7 +14,7 @@ from transformers import AttentionInterface
 
 from earful.model.folder import GRAPH, WEIGHTS
 from earful.model.int8 import RUNTIME_OPS
-from earful.model.network import Cascade
+from earful.model.networks.reader import Network
 from earful.model.tokens import Batch
 
 OPSET = 20
@@ -56,7 +56,7 @@ def _point_at_weights(graph: onnx_ir.Graph, folder: Path) -> None:
             )
 
 
-def write_graph(network: Cascade, folder: Path) -> None:
+def write_graph(network: Network, folder: Path) -> None:
     AttentionInterface.register("earful", _fused_attention)
     network.encoder.config._attn_implementation = "earful"
     cells = {0: "rows", 1: "columns"}

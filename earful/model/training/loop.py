@@ -6,11 +6,10 @@ from pathlib import Path
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 from tqdm import tqdm
-from transformers import get_linear_schedule_with_warmup
+from transformers import PreTrainedModel, get_linear_schedule_with_warmup
 
-from earful.model.network import Cascade
+from earful.model.networks.reader import Network, Wanted
 from earful.model.runtime_torch import autocast
 from earful.model.tokens import Array
 from earful.model.training.examples import Examples
@@ -22,28 +21,18 @@ CHECKPOINT_SECONDS = 180.0
 WARM_UP = 0.06
 
 
-def joint_loss(network: Cascade, examples: Examples, rows: Array, polarity_weight: float) -> Tensor:
+def joint_loss(network: Network, examples: Examples, rows: Array, polarity_weight: float) -> Tensor:
     device = network.domains.weight.device
     inputs, targets = examples.batch(rows)
-    ids, mask, domain, can_end, can_start, boundaries, last, polarities = (
-        torch.from_numpy(array).to(device) for array in (*inputs, *targets)
+    ids, mask, domain, can_end, weights, *wanted = (
+        torch.from_numpy(array).to(device) for array in (*inputs, examples.weights[rows], *targets)
     )
     with autocast(device):
-        hidden = network.encode(ids, mask, domain)
-        found, judged = network.boundaries(hidden), network.classify(hidden, last)
-    # Sums, not means: a span must weigh the same among short texts as among long ones.
-    boundary_loss = functional.binary_cross_entropy_with_logits(
-        found.float(),
-        boundaries,
-        weight=torch.stack([can_start, can_end], -1).float(),
-        reduction="sum",
-    )
-    surprise = -(judged.float().log_softmax(-1) * polarities).sum(-1)
-    polarity_loss = (surprise * boundaries[..., 0] * can_start).sum()
-    return (boundary_loss + polarity_weight * polarity_loss) / len(rows)
+        finding, judging = network.loss(ids, mask, domain, can_end, Wanted(*wanted))
+    return (weights * (finding + polarity_weight * judging)).mean()
 
 
-def _optimizer(network: Cascade, recipe: Recipe) -> torch.optim.Optimizer:
+def _optimizer(network: Network, recipe: Recipe) -> torch.optim.Optimizer:
     # Frozen word vectors save a third of the optimiser's work, and keep unseen words in step.
     network.encoder.get_input_embeddings().requires_grad_(False)
     groups: dict[tuple[float, float], list[Tensor]] = {}
@@ -51,7 +40,8 @@ def _optimizer(network: Cascade, recipe: Recipe) -> torch.optim.Optimizer:
         if parameter.requires_grad:
             in_encoder = name.startswith("encoder.")
             rate = recipe.learning_rate if in_encoder else recipe.head_learning_rate
-            groups.setdefault((rate, 0.01 if parameter.ndim > 1 else 0.0), []).append(parameter)
+            decay = recipe.weight_decay if parameter.ndim > 1 else 0.0
+            groups.setdefault((rate, decay), []).append(parameter)
     return torch.optim.AdamW(
         [
             {"params": group, "lr": rate, "weight_decay": decay}
@@ -62,7 +52,7 @@ def _optimizer(network: Cascade, recipe: Recipe) -> torch.optim.Optimizer:
     )
 
 
-def fit(network: Cascade, examples: Examples, recipe: Recipe, checkpoint: Path) -> None:
+def fit(network: Network, examples: Examples, recipe: Recipe, checkpoint: Path) -> None:
     """Train `network` in place, from `checkpoint` where it exists."""
     steps = examples.schedule()
     optimizer = _optimizer(network, recipe)
@@ -77,7 +67,7 @@ def fit(network: Cascade, examples: Examples, recipe: Recipe, checkpoint: Path) 
         log.info("Resuming at step %d of %d.", done, len(steps))
 
     network.train()
-    if network.domains.weight.is_cpu:
+    if network.domains.weight.is_cpu and isinstance(network.encoder, PreTrainedModel):
         network.encoder.set_attn_implementation("eager")  # fused attention has a slow backward pass
     saved_at, smoothed = time.monotonic(), None
     progress = tqdm(steps[done:], "Training", len(steps), initial=done, unit="step", mininterval=5)

@@ -8,14 +8,14 @@ import torch
 from torch import Tensor, nn
 
 from earful.model.int8 import Int8Embedding, Int8Linear
-from earful.model.network import Cascade
+from earful.model.networks.reader import Network
 from earful.model.tokens import Batch
 
 # Candidate bounds for a layer's inputs, as shares of the largest value seen.
 CLIPS = (1.0, 0.85, 0.7, 0.6, 0.5, 0.4, 0.3)
 
 
-def _layer_inputs(network: Cascade, batches: Sequence[Batch]) -> dict[str, list[Tensor]]:
+def _layer_inputs(network: Network, batches: Sequence[Batch]) -> dict[str, list[Tensor]]:
     seen: dict[str, list[Tensor]] = defaultdict(list)
     real = torch.empty(0)
     hooks = [
@@ -53,7 +53,7 @@ def _fit(layer: nn.Linear, inputs: Tensor) -> Int8Linear:
 
 
 @torch.no_grad()
-def quantize(network: Cascade, batches: Sequence[Batch]) -> Cascade:
+def quantize(network: Network, batches: Sequence[Batch]) -> Network:
     network = copy.deepcopy(network).cpu().eval()
     for name, inputs in _layer_inputs(network, batches).items():
         layer = network.get_submodule(name)

@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Meta
 
 from earful.errors import EarfulError
+from earful.model.folder import Design
 from earful.types import DEFAULT_DOMAIN, Device
 
 Count = Annotated[int, Meta(ge=0)]
@@ -47,6 +48,9 @@ class Recipe(msgspec.Struct, forbid_unknown_fields=True):
     encoder: str | None = None
     layers: list[Count] | None = None
     start: str | None = None
+    # A text file of word vectors, in place of both.
+    vectors: str | None = None
+    design: Design | None = None
     window: Window = 96
     # What the saved model reads at once, where that differs from training.
     reading_window: Window | None = None
@@ -56,6 +60,10 @@ class Recipe(msgspec.Struct, forbid_unknown_fields=True):
     learning_rate: Rate = 5e-5
     head_learning_rate: Rate = 5e-4
     polarity_weight: Rate = 1.0
+    weight_decay: Annotated[float, Meta(ge=0)] = 0.01
+    # Each batch from one domain, in turns.
+    alternate: bool = False
+    domain_weights: dict[str, Rate] = {}
     dropout: Share | None = None
     # Softens a teacher's chances. At 0 its aspects are taken as labels.
     temperature: Annotated[float, Meta(ge=0)] = 1.0
@@ -70,6 +78,10 @@ class Recipe(msgspec.Struct, forbid_unknown_fields=True):
     notes: str = ""
 
     def __post_init__(self) -> None:
+        if self.vectors and (self.encoder or self.start):
+            raise ValueError("`vectors` takes the place of `encoder` and `start`")
+        if self.design and not self.is_fresh:
+            raise ValueError("`design` needs `encoder` or `vectors`, and no `start`")
         if self.layers and not self.encoder:
             raise ValueError("`layers` needs `encoder`")
         for data in self.train:
@@ -77,6 +89,11 @@ class Recipe(msgspec.Struct, forbid_unknown_fields=True):
                 raise ValueError(
                     f"`repeat` of {data.path} needs {self.epochs} numbers, one per epoch"
                 )
+
+    @property
+    def is_fresh(self) -> bool:
+        """Whether it starts from no earful model."""
+        return bool(self.encoder or self.vectors) and not self.start
 
     @property
     def domains(self) -> list[str]:

@@ -15,7 +15,7 @@ from earful.model.analyzer import Analyzer
 from earful.model.folder import CARD, TOKENIZER, WEIGHTS, ModelConfig, write_config
 from earful.model.labels import read_labels
 from earful.model.metrics import Scores, score_predictions
-from earful.model.network import Cascade
+from earful.model.networks.reader import Network
 from earful.model.runtime_torch import pick_device
 from earful.model.training.card import write_up
 from earful.model.training.datasets import read_courses
@@ -59,6 +59,7 @@ def train(recipe: Recipe) -> list[tuple[Split, Scores]]:
         weight.data.lerp_(first, recipe.averaged)
 
     draft = work / "model"
+    recipe = msgspec.structs.replace(recipe, int8=recipe.int8 and config.is_plain)
     _save(network, tokenizer, config, examples if recipe.int8 else None, draft)
     scores = _finish(draft, recipe, sizes, dev, test)
     draft.rename(output)
@@ -110,7 +111,7 @@ def _work_folder(recipe: Recipe) -> Path:
 
 
 def _save(
-    network: Cascade,
+    network: Network,
     tokenizer: Tokenizer,
     config: ModelConfig,
     calibration: Examples | None,

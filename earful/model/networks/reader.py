@@ -1,0 +1,90 @@
+"""What all networks share: a vector for each token, read under the text's domain."""
+
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+from transformers import AutoConfig, AutoModel
+
+from earful.model.folder import WORD_VECTORS, ModelConfig
+from earful.model.networks.bilstm import BiLSTM
+
+IMPOSSIBLE = -1e4
+# The width of a domain embedding from which a BiLSTM's weights are generated.
+GENERATOR_WIDTH = 8
+
+
+class Wanted(NamedTuple):
+    """The fields of `examples.Targets`, on the network's device."""
+
+    can_start: Tensor
+    boundaries: Tensor
+    last: Tensor
+    polarities: Tensor
+
+
+def members(last: Tensor) -> Tensor:
+    """For the span that runs from each token to its entry in `last`, the tokens that it holds."""
+    column = torch.arange(last.shape[1], device=last.device)
+    return (column >= column[:, None]) & (column <= last[..., None])
+
+
+class WordVectors(nn.Module):
+    """Stands where a transformer would, and gives each word its vector alone."""
+
+    def __init__(self, words: int, width: int) -> None:
+        super().__init__()
+        self.words = nn.Embedding(words, width)
+        self.dropout = nn.Dropout(0.3)
+
+    def get_input_embeddings(self) -> nn.Embedding:
+        return self.words
+
+    def forward(self, inputs_embeds: Tensor, attention_mask: Tensor) -> tuple[Tensor]:
+        return (self.dropout(inputs_embeds),)
+
+
+def _untrained_encoder(shape: dict[str, Any]) -> nn.Module:
+    if shape["model_type"] == WORD_VECTORS:
+        return WordVectors(shape["vocab_size"], shape["hidden_size"])
+    encoder: nn.Module = AutoModel.from_config(AutoConfig.for_model(**shape))
+    return encoder
+
+
+class Network(nn.Module):
+    """A subclass adds a head. Its `forward` takes a `tokens.Batch` and gives `tokens.Outputs`."""
+
+    def __init__(self, config: ModelConfig, encoder: nn.Module | None = None) -> None:
+        super().__init__()
+        self.design = design = config.design
+        self.encoder: Any = encoder or _untrained_encoder(config.encoder)
+        if hasattr(self.encoder, "pooler"):
+            self.encoder.pooler = None
+        self.width = self.encoder.get_input_embeddings().embedding_dim
+
+        generated = design.domains == "generated"
+        rows = len(config.domains) + len(config.sources)
+        self.domains = nn.Embedding(rows, GENERATOR_WIDTH if generated else self.width)
+        nn.init.normal_(self.domains.weight, std=GENERATOR_WIDTH**-0.5 if generated else 0.0)
+        if design.lstm_layers:
+            bases = GENERATOR_WIDTH if generated else 1
+            self.lstm = BiLSTM(self.width, design.lstm_units, design.lstm_layers, bases)
+            self.width = 2 * design.lstm_units
+
+    def encode(self, ids: Tensor, mask: Tensor, domain: Tensor) -> Tensor:
+        embedded = self.encoder.get_input_embeddings()(ids)
+        if self.design.domains == "added":
+            embedded = embedded + self.domains(domain)[:, None]
+        attention = torch.where(mask, 0.0, IMPOSSIBLE)[:, None, None]
+        hidden: Tensor = self.encoder(inputs_embeds=embedded, attention_mask=attention)[0]
+        if self.design.domains == "generated":
+            hidden = self.lstm.each(hidden, mask, domain, self.domains.weight)
+        elif self.design.lstm_layers:
+            hidden = self.lstm(hidden, mask, hidden.new_ones(1))
+        return hidden
+
+    def loss(
+        self, ids: Tensor, mask: Tensor, domain: Tensor, can_end: Tensor, wanted: Wanted
+    ) -> tuple[Tensor, Tensor]:
+        """For each row, the loss on finding spans and the loss on their polarity."""
+        raise NotImplementedError
