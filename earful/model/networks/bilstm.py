@@ -19,10 +19,9 @@ class _Direction(nn.Module):
     def forward(self, inputs: Tensor, embedding: Tensor) -> Tensor:
         weights = [torch.tensordot(embedding, basis, 1) for basis in self.bases]
         state = inputs.new_zeros(1, len(inputs), self.units)
-        # The arguments: biases, layers, dropout, training, both directions, rows first.
-        return torch.lstm(
-            inputs, (state, state), weights, True, 1, 0.0, self.training, False, True
-        )[0]
+        # Biases, layers, dropout, training, both directions, rows first.
+        options = True, 1, 0.0, self.training, False, True
+        return torch.lstm(inputs, (state, state), weights, *options)[0]
 
 
 class BiLSTM(nn.Module):

@@ -31,10 +31,10 @@ class Cascade(Network):
 
     def _fuse(self, hidden: Tensor, inside: Tensor) -> Tensor:
         context = hidden[:, :1]
-        fused: Tensor
         if self.design.fusion == "cnn":
             features = self.convolution(torch.cat([hidden, context.expand_as(hidden)], -1).mT).mT
-            return torch.where(inside[..., None], features[:, None], 0.0).amax(2)
+            fused: Tensor = torch.where(inside[..., None], features[:, None], 0.0).amax(2)
+            return fused
         inside = inside.to(hidden.dtype)
         means = inside @ hidden / inside.sum(-1, keepdim=True).clamp(min=1)
         if self.design.fusion == "add":

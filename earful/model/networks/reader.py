@@ -1,6 +1,6 @@
 """What all networks share: a vector for each token, read under the text's domain."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
@@ -57,7 +57,7 @@ class Network(nn.Module):
     def __init__(self, config: ModelConfig, encoder: nn.Module | None = None) -> None:
         super().__init__()
         self.design = design = config.design
-        self.encoder: Any = encoder or _untrained_encoder(config.encoder)
+        self.encoder = cast(Any, encoder or _untrained_encoder(config.encoder))
         if hasattr(self.encoder, "pooler"):
             self.encoder.pooler = None
         self.width = self.encoder.get_input_embeddings().embedding_dim
