@@ -44,7 +44,7 @@ def write_up(
         (
             [
                 _name(data),
-                data.domain,
+                f"source {data.source}" if data.source else data.domain,
                 size,
                 "model-labelled by a teacher" if data.teacher else "its own",
                 data.credit,

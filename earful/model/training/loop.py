@@ -35,11 +35,11 @@ def joint_loss(network: Network, examples: Examples, rows: Array, polarity_weigh
 def _optimizer(network: Network, recipe: Recipe) -> torch.optim.Optimizer:
     # Frozen word vectors save a third of the optimiser's work, and keep unseen words in step.
     network.encoder.get_input_embeddings().requires_grad_(False)
+    rates = {"encoder": recipe.learning_rate, "domains": recipe.embedding_learning_rate}
     groups: dict[tuple[float, float], list[Tensor]] = {}
     for name, parameter in network.named_parameters():
         if parameter.requires_grad:
-            in_encoder = name.startswith("encoder.")
-            rate = recipe.learning_rate if in_encoder else recipe.head_learning_rate
+            rate = rates.get(name.split(".")[0]) or recipe.head_learning_rate
             decay = recipe.weight_decay if parameter.ndim > 1 else 0.0
             groups.setdefault((rate, decay), []).append(parameter)
     return torch.optim.AdamW(

@@ -59,6 +59,8 @@ class Recipe(msgspec.Struct, forbid_unknown_fields=True):
     batch_size: Positive = 32
     learning_rate: Rate = 5e-5
     head_learning_rate: Rate = 5e-4
+    # Of the domain embeddings, where that differs from the heads'.
+    embedding_learning_rate: Rate | None = None
     polarity_weight: Rate = 1.0
     weight_decay: Annotated[float, Meta(ge=0)] = 0.01
     # Each batch from one domain, in turns.

@@ -1,0 +1,36 @@
+from pathlib import Path
+
+import click
+
+from earful.cli.options import with_settings
+from earful.cli.tables import write_rows
+from earful.cli.terminal import note
+from earful.config import Settings
+from earful.model.embeddings import plot, read_embeddings
+from earful.model.folder import BUNDLED
+
+NEIGHBOURS = 3
+
+
+@click.command("domains")
+@click.option("--model", metavar="DIR", help="A model folder, instead of the bundled model.")
+@click.option("--plot", "file", metavar="FILE.svg", type=click.Path(path_type=Path))
+@with_settings
+def command(model: str | None, file: Path | None, settings: Settings) -> None:
+    """List a model's domain embeddings with their nearest neighbours, and plot them."""
+    if file and file.suffix.lower() != ".svg":
+        raise click.BadParameter("the plot is an SVG, so end its name in .svg", param_hint="--plot")
+    embeddings = read_embeddings(Path(model or settings.model or BUNDLED).expanduser())
+
+    def nearest(row: int) -> str:
+        return ", ".join(
+            f"{name} {gap:.2f}" for name, gap in embeddings.neighbours(row, NEIGHBOURS)
+        )
+
+    write_rows(
+        ["embedding", "nearest, by distance"],
+        ([name, nearest(row)] for row, name in enumerate(embeddings.names)),
+    )
+    if file:
+        file.write_text(plot(embeddings), encoding="utf-8")
+        note(f"The plot is in {file}.")
