@@ -1,0 +1,104 @@
+from collections import defaultdict
+from pathlib import Path
+
+import click
+import msgspec
+
+from earful.cli.options import with_settings
+from earful.cli.terminal import harmless, note
+from earful.config import Settings
+from earful.errors import EarfulError
+from earful.model.labels import check_labels, fingerprint, read_label_file, read_texts
+from earful.storage.database import open_database
+from earful.storage.labels import Saved, kept_labels, save_labels
+from earful.storage.questions import source_names
+from earful.types import MAX_SOURCE, Label, storable
+from earful.workers.schedule import apply_retention
+
+FILE = click.Path(dir_okay=False, path_type=Path)
+
+
+@click.group("labels")
+def command() -> None:
+    """Import and export labels: people's verdicts, which outrank the model and train it."""
+
+
+def _summary(source: str, saved: Saved) -> str:
+    said = (
+        f"{source}: {saved.added:,} added, {saved.changed:,} changed, {saved.unchanged:,} known. "
+    )
+    if saved.added or saved.changed:
+        said += f"Corrected {saved.comments:,} stored comment{'s' * (saved.comments != 1)}. "
+    if saved.erased:
+        said += f"Left out {saved.erased:,} whose comment was erased. "
+    if saved.expired:
+        said += f"Kept no text of {saved.expired:,}, past `keep_text_days`."
+    return harmless(said.strip())
+
+
+@command.command("import")
+@click.argument("files", metavar="FILE...", type=FILE, nargs=-1, required=True)
+@click.option("--source", metavar="NAME", help="Needed unless the file names its sources.")
+@click.option(
+    "--evaluation",
+    type=FILE,
+    multiple=True,
+    help="Leave out the texts in this file, which you keep to evaluate on.",
+)
+@with_settings
+def import_(
+    files: tuple[Path, ...], source: str | None, evaluation: tuple[Path, ...], settings: Settings
+) -> None:
+    """Read JSON Lines, Label Studio's .json, SemEval's .xml or PyABSA's .atepc.
+
+    A label applies to each comment of the source that has its very text, now or later.
+    """
+    if source is not None and not 0 < len(source) <= MAX_SOURCE:
+        raise EarfulError(f"A source's name has 1 to {MAX_SOURCE} characters.")
+    reserved = {fingerprint(text) for path in evaluation for text in read_texts(path)}
+    labels: dict[str, list[Label]] = defaultdict(list)
+    ids: dict[str, dict[str, str]] = defaultdict(dict)
+    for path in files:
+        found = read_label_file(path)
+        for line in found.left_out.lines():
+            note(f"{path}: {line}")
+        for label, origin in zip(found.labels, found.origins, strict=True):
+            if not (name := storable(source or origin.source)):
+                raise EarfulError(f"{path} does not say which source it is for. Add --source NAME.")
+            labels[name].append(label)
+            if origin.id and origin.source in (None, name):
+                ids[name][label.text] = origin.id
+    with open_database(settings) as engine:
+        with engine.connect() as connection:
+            known = source_names(connection)
+        for name, given in labels.items():
+            kept, report = check_labels(given, reserved)
+            for line in report.lines():
+                note(f"{name}: {line}")
+            click.echo(_summary(name, save_labels(engine, name, kept, ids[name])))
+            if known and name not in known:
+                note(f"No comment is stored under {name!r} yet. Sources: {', '.join(known)}.")
+        apply_retention(engine, settings)
+
+
+@command.command("export")
+@click.option("--source", metavar="NAME", help="Default: all.")
+@click.option("--output", "-o", type=FILE, help="A new file, instead of standard output.")
+@with_settings
+def export(source: str | None, output: Path | None, settings: Settings) -> None:
+    """Write the latest label of each text as JSON Lines, for `import`, `train` or `evaluate`."""
+    with open_database(settings) as engine, engine.connect() as connection:
+        rows = msgspec.to_builtins(list(kept_labels(connection, storable(source))))
+    for row in rows:
+        for aspect in row["aspects"]:
+            del aspect["confidence"]
+    lines = msgspec.json.Encoder().encode_lines(rows)
+    if not rows:
+        where = "" if source is None else f" for {source!r}"
+        note(f"There are no labels{where}. Correct comments on the dashboard, or import some.")
+    if not output:
+        click.echo(lines, nl=False)
+        return
+    with output.open("xb") as file:
+        file.write(lines)
+    note(f"Wrote {output}.")
