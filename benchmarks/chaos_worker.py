@@ -13,9 +13,9 @@ _score, _handled = trivial.TrivialAnalyzer.score, Consumer._handled
 _in_hand: list[asyncio.Task[bool]] = []
 
 
-def slow_score(self: Any, texts: list[str], domains: list[str]) -> Any:
+def slow_score(self: Any, texts: list[str], domains: list[str], source: list[str]) -> Any:
     time.sleep(SECONDS_PER_TEXT * len(texts))
-    return _score(self, texts, domains)
+    return _score(self, texts, domains, source)
 
 
 async def acknowledge_first(*arguments: Any) -> bool:

@@ -57,7 +57,10 @@ class Settings(Struct, forbid_unknown_fields=True):
     keep_text_days: Annotated[int, Meta(gt=0, le=100_000)] | None = None
     # Unset, the database keeps the zone that it was last given: UTC at first.
     time_zone: str | None = None
+    # Goes live when it changes. Unset, the database keeps its live model: the bundled at first.
     model: str | None = None
+    # Old models to keep, beside those that are needed.
+    keep_models: Annotated[int, Meta(ge=0)] = 2
     device: Device = "auto"
     web_port: Port = 8470
     web_host: str = "127.0.0.1"

@@ -4,7 +4,7 @@ import logging
 import sys
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from sqlalchemy import Engine
 
@@ -16,8 +16,9 @@ from earful.model.analyzer import Analyzer
 from earful.storage.database import patiently
 from earful.storage.rejects import set_aside
 from earful.storage.state import read_state
-from earful.storage.write import Reading, SourceText, store
-from earful.types import DEFAULT_DOMAIN, Reject
+from earful.storage.write import store
+from earful.types import Reject
+from earful.workers.live_model import LiveModel
 
 log = logging.getLogger(__name__)
 
@@ -30,16 +31,13 @@ class Worker:
         self, engine: Engine, settings: Settings, analyzer: Analyzer | None = None
     ) -> None:
         self._engine = engine
-        self._settings = settings
         self.records = self._rejected = 0
         self._quiet_until = 0.0
-        self.analyzer = analyzer or Analyzer(settings.model, settings.device)
-        # Fail now, not at that source's first comment.
-        for domain in (DEFAULT_DOMAIN, *map(settings.domain, settings.sources)):
-            self.analyzer.config.domain_index(domain)
+        self.model = LiveModel(engine, settings, analyzer)
 
     def process(self, messages: Sequence[Message]) -> None:
         """On return all of the batch is durable, and the broker may acknowledge it."""
+        self.model.refresh()
         with BATCH.time():
             with self._engine.connect() as connection:
                 state = read_state(connection)
@@ -47,7 +45,7 @@ class Worker:
             records = [item for item in items if not isinstance(item, Reject)]
             if len(records) < len(items):
                 self._set_aside([item for item in items if isinstance(item, Reject)])
-            store(self._engine, records, self._read)
+            store(self._engine, records, self.model.read)
         self.records += len(records)
         PROCESSED.inc(len(records))
         if published := [message.published_at for message in messages if message.published_at]:
@@ -65,11 +63,6 @@ class Worker:
                 self._rejected,
                 rejects[-1].reason,
             )
-
-    def _read(self, items: list[SourceText]) -> Iterator[Reading]:
-        domains = [self._settings.domain(source) for source, _ in items]
-        for aspects in self.analyzer.score([text for _, text in items], domains):
-            yield Reading(aspects, self.analyzer.version)
 
 
 def _step(inbox: Inbox, worker: Worker, stop: threading.Event) -> None:

@@ -24,8 +24,10 @@ def _heartbeat(engine: Engine, worker: Worker, stop: threading.Event) -> None:
     name = f"{socket.gethostname()}:{os.getpid()}"
 
     def report() -> None:
+        worker.model.refresh()  # so that an idle worker switches too
+        analyzer, problem = worker.model.analyzer, worker.model.problem
         with engine.begin() as connection:
-            beat(connection, name, worker.analyzer.version, worker.analyzer.device, worker.records)
+            beat(connection, name, analyzer.version, analyzer.device, worker.records, problem)
 
     repeat(report, BEAT_SECONDS, stop)
     with suppress(DBAPIError), engine.begin() as connection:
@@ -36,7 +38,8 @@ def scoring_roles(
     engine: Engine, settings: Settings, publisher: Publisher, worker: Worker | None = None
 ) -> list[Role]:
     worker = worker or Worker(engine, settings)
-    log.info("Scoring with model %s on %s.", worker.analyzer.version, worker.analyzer.device)
+    analyzer = worker.model.analyzer
+    log.info("Scoring with model %s on %s.", analyzer.version, analyzer.device)
     roles: list[Role] = [partial(_heartbeat, engine, worker)]
     if isinstance(publisher, Inbox):
         return [*roles, partial(serve_inbox, publisher, worker)]

@@ -6,7 +6,7 @@ Run as `python -m tests.support.trivial COMMAND`, to test or time the pipeline a
 from types import SimpleNamespace
 
 from earful.cli.main import main
-from earful.workers import score
+from earful.workers import registry
 from tests.support.database import read_marks
 
 
@@ -17,12 +17,12 @@ class TrivialAnalyzer:
     def __init__(self, *_):
         pass
 
-    def score(self, texts, domains):
+    def score(self, texts, domains, source):
         return [reading.aspects for reading in read_marks(zip(domains, texts, strict=True))]
 
 
 def run():
-    score.Analyzer = TrivialAnalyzer
+    registry.Analyzer = TrivialAnalyzer
     main()
 
 
