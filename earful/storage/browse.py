@@ -48,7 +48,11 @@ class ShownComment(Struct):
     url: str | None
     rating: float | None
     scored: bool
+    # Whether the aspects are a person's.
+    labelled: bool
     aspects: list[ShownAspect]
+    # Those of ignored topics, which count nowhere but belong in a label.
+    ignored: list[ShownAspect]
 
     def excerpt(self, topic: str | None) -> str:
         """The text, or of a long one the part around `topic`."""
@@ -155,13 +159,15 @@ def find_comments(
 
 
 def read_comments(connection: Connection, keys: list[tuple[str, str]]) -> list[ShownComment]:
-    statement = """
-        SELECT source, id, subject, created_at, dated, text, url, rating, scored, ARRAY(
-            SELECT json_build_object('start', start_char, 'end', end_char, 'term', term,
-                'polarity', polarity, 'confidence', confidence, 'topic', topic)
-            FROM reporting.aspects WHERE (source, comment_id) = (found.source, found.id)
-            ORDER BY start_char
-        ) AS aspects
+    aspects = """ARRAY(
+        SELECT json_build_object('start', start_char, 'end', end_char, 'term', term,
+            'polarity', polarity, 'confidence', confidence, 'topic', coalesce(counted_as, topic))
+        FROM earful.aspects LEFT JOIN earful.topic_rules USING (topic)
+        WHERE (source, comment_id) = (found.source, found.id) AND hidden IS {} ORDER BY start_char
+    )"""
+    statement = f"""
+        SELECT source, id, subject, created_at, dated, text, url, rating, scored, labelled,
+            {aspects.format("NOT TRUE")} AS aspects, {aspects.format("TRUE")} AS ignored
         FROM json_array_elements(:rows) WITH ORDINALITY AS asked (key, place), LATERAL (
             SELECT * FROM earful.comments WHERE source = key->>0 AND id = key->>1 LIMIT 1
         ) AS found ORDER BY place

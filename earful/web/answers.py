@@ -9,8 +9,8 @@ REFERENCE = "#/components/schemas/{name}"
 _schemas: dict[str, Any] = {}
 
 
-def answer(value: object) -> Response:
-    return Response(msgspec.json.encode(value), media_type="application/json")
+def answer(value: object, status: int = 200) -> Response:
+    return Response(msgspec.json.encode(value), status, media_type="application/json")
 
 
 def gives(kind: Any) -> dict[int | str, dict[str, Any]]:

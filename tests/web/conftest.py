@@ -2,6 +2,7 @@ import threading
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 
+import httpx
 import pytest
 from playwright.sync_api import expect
 
@@ -32,6 +33,12 @@ def serve(engine):
 
     with ExitStack() as stack:
         yield start
+
+
+@pytest.fixture
+def api(serve):
+    with httpx.Client(base_url=serve() + "/api", timeout=60) as client:
+        yield client
 
 
 @pytest.fixture

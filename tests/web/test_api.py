@@ -3,7 +3,6 @@ import io
 import re
 from datetime import UTC, datetime, timedelta
 
-import httpx
 import openpyxl
 import pytest
 
@@ -11,12 +10,6 @@ from earful.storage.merges import changing_rules
 from earful.storage.state import use_time_zone
 from earful.types import Comment
 from tests.support.database import put, rows
-
-
-@pytest.fixture
-def api(serve):
-    with httpx.Client(base_url=serve() + "/api", timeout=60) as client:
-        yield client
 
 
 @pytest.mark.parametrize(("zone", "hours"), [("America/New_York", 25), ("Asia/Kolkata", 24)])

@@ -101,6 +101,7 @@ onpopstate = (event) => {
   if (!event.isTrusted || location.search !== shown) refresh(true);
   shown = location.search;
 };
+addEventListener("corrected", () => refresh());
 document.onvisibilitychange = () => document.hidden || refresh();
 new ResizeObserver(() => overview && part("trend").clientWidth && showTrend(overview)).observe(part("trend"));
 refresh();

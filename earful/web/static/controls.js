@@ -1,5 +1,6 @@
 // The filters, the menus and the theme.
 import { element, named, part, show } from "./dom.js";
+import { openReview } from "./review.js";
 import { address, chosen, go, link, query, since } from "./state.js";
 import { openTopics } from "./topics.js";
 
@@ -51,6 +52,7 @@ part("search").oninput = () => {
 };
 part("find").onsubmit = (event) => (event.preventDefault(), search());
 part("open-topics").onclick = openTopics;
+part("open-review").onclick = openReview;
 
 const closeMenus = (but) => document.querySelectorAll(".menu[open]").forEach((menu) => menu.contains(but) || (menu.open = false));
 

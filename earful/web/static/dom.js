@@ -20,6 +20,9 @@ export const named = (name) => element("bdi", {}, name);
 export const quiet = (...words) => element("p", { class: "quiet" }, ...words);
 export const unseen = (...words) => element("span", { class: "unseen" }, ...words);
 
+export const button = (attributes, onclick, ...children) =>
+  Object.assign(element("button", { type: "button", ...attributes }, ...children), { onclick });
+
 export function table(heads, rows, attributes = {}) {
   const head = element("tr", {}, heads.map((words) => element("th", { scope: "col" }, words)));
   return element("table", attributes, element("thead", {}, head), element("tbody", {}, rows));

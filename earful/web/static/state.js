@@ -48,6 +48,9 @@ export async function ask(path, options) {
     if (error.name === "AbortError") throw error;
     throw new Error("earful is not answering. Is it still running?");
   }
-  const { detail } = await response.json().catch(() => ({ detail: "earful could not answer. Its log says why." }));
-  throw Object.assign(new Error(detail), { status: response.status });
+  const { detail, ...more } = await response.json().catch(() => ({ detail: "earful could not answer. Its log says why." }));
+  throw Object.assign(new Error(detail), { ...more, status: response.status });
 }
+
+export const post = (path, body) =>
+  ask(path, { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });

@@ -1,15 +1,14 @@
 // The dialog that merges, splits, renames and ignores topics.
-import { element, named, part, show } from "./dom.js";
-import { address, ask, chosen, go } from "./state.js";
+import { button, element, named, part, show } from "./dom.js";
+import { address, ask, chosen, go, post } from "./state.js";
 import { count } from "./words.js";
 
 const { topic: topicField, verb, other } = part("edit").elements;
 const nothing = (words) => element("li", { class: "quiet" }, words);
 
-async function change(action, body, done) {
+async function change(route, body, done) {
   try {
-    const headers = { "Content-Type": "application/json" };
-    const rules = await ask(`topics/${action}`, { method: "POST", headers, body: JSON.stringify(body) });
+    const rules = await post(`topics/${route}`, body);
     // The page follows the chosen topic to its new name, and lets go of one that is ignored.
     const now = rules.find((rule) => [rule.topic, ...rule.includes].includes(chosen("topic")));
     go(address(now ? { topic: !now.ignored && now.topic } : {}), true);
@@ -23,25 +22,21 @@ async function change(action, body, done) {
   if (!part("topics").contains(document.activeElement)) topicField.focus();
 }
 
-function button(words, label, ...what) {
-  const node = element("button", { type: "button", "aria-label": label }, words);
-  node.onclick = () => change(...what);
-  return node;
-}
+const action = (words, label, ...what) => button({ "aria-label": label }, () => change(...what), words);
 
 function suggestion({ topic, mentions, into, into_mentions, why }) {
   return element("li", {},
     element("div", {},
       element("strong", {}, named(topic), " → ", named(into)),
       element("small", {}, `${why}; ${count(mentions)} and ${count(into_mentions)} mentions`)),
-    button("Merge", `Merge ${topic} into ${into}`, "merge", { topics: [topic], into }, `Merged ${topic} into ${into}.`));
+    action("Merge", `Merge ${topic} into ${into}`, "merge", { topics: [topic], into }, `Merged ${topic} into ${into}.`));
 }
 
 function rule({ topic, includes, ignored }) {
-  const members = includes.map((name) => button([named(name), " ✕"], `Split ${name} from ${topic}`, "split", { topic: name }, `${name} is counted apart again.`));
+  const members = includes.map((name) => action([named(name), " ✕"], `Split ${name} from ${topic}`, "split", { topic: name }, `${name} is counted apart again.`));
   return element("li", {},
     element("div", {}, element("strong", {}, named(topic)), ignored && element("small", {}, "ignored"), element("span", { class: "members" }, members)),
-    ignored && button("Count again", `Count ${topic} again`, "ignore", { topics: [topic], ignored: false }, `${topic} is counted again.`));
+    ignored && action("Count again", `Count ${topic} again`, "ignore", { topics: [topic], ignored: false }, `${topic} is counted again.`));
 }
 
 async function load() {
