@@ -10,7 +10,8 @@ import msgspec
 from tqdm import tqdm
 
 from earful.model.analyzer import Analyzer
-from earful.model.labels import fingerprint, read_labels, read_texts
+from earful.model.labels import check_labels, fingerprint, read_labels, read_texts
+from earful.model.labels.checks import REPEAT
 from earful.model.training.lessons import Lesson, from_label, from_teacher
 from earful.model.training.recipe import Recipe, TrainingSet
 from earful.types import DEFAULT_DOMAIN, Label
@@ -38,10 +39,7 @@ def read_courses(recipe: Recipe, work: Path) -> list[Course]:
         labels = (
             [Label(text, []) for text in read_texts(path)] if data.teacher else read_labels(path)
         )
-        kept = [label for label in labels if fingerprint(label.text) not in excluded]
-        if dropped := len(labels) - len(kept):
-            log.info("%s: left out %d texts that are kept for evaluation.", path, dropped)
-        kept = kept[: data.limit]
+        kept = _fit_to_train_on(labels, excluded, path)[: data.limit]
         if data.teacher:
             texts, cache = [label.text for label in kept], work / f"taught-{number}.json"
             lessons = _taught(texts, data, Path(data.teacher), recipe.temperature, cache)
@@ -50,6 +48,15 @@ def read_courses(recipe: Recipe, work: Path) -> list[Course]:
         is_general = data.domain == DEFAULT_DOMAIN and recipe.narrower
         courses.append(Course(data, lessons, _narrower(path, recipe) if is_general else {}))
     return courses
+
+
+def _fit_to_train_on(labels: list[Label], excluded: set[str], path: Path) -> list[Label]:
+    unique, report = check_labels(labels, excluded)
+    report.counts.pop(REPEAT, None)  # here a repeat stays, as weight
+    for line in report.lines():
+        log.info("%s: %s", path, line)
+    fit = {label.text for label in unique}
+    return [label for label in labels if label.text in fit]
 
 
 def _narrower(path: Path, recipe: Recipe) -> dict[str, str]:
