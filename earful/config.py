@@ -4,6 +4,7 @@ import difflib
 import os
 import re
 import tomllib
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -12,6 +13,7 @@ import msgspec
 import platformdirs
 from msgspec import Meta, Struct
 
+from earful.cron import OFF, next_time
 from earful.errors import EarfulError
 from earful.types import DEFAULT_DOMAIN, Device, SourceName
 
@@ -62,6 +64,9 @@ class Settings(Struct, forbid_unknown_fields=True):
     # Old models to keep, beside those that are needed.
     keep_models: Annotated[int, Meta(ge=0)] = 2
     device: Device = "auto"
+    retrain_schedule: str = "0 3 * * *"
+    # The least number of new labels that a scheduled run waits for.
+    retrain_labels: Positive = 50
     web_port: Port = 8470
     web_host: str = "127.0.0.1"
     web_password: str | None = None
@@ -74,6 +79,8 @@ class Settings(Struct, forbid_unknown_fields=True):
     def __post_init__(self) -> None:
         if self.time_zone is not None:
             _check_zone(self.time_zone)
+        if self.retrain_schedule != OFF:
+            _check_schedule(self.retrain_schedule)
         if bool(self.kafka_username) != bool(self.kafka_password):
             raise ValueError("`kafka_username` and `kafka_password` go together")
         if not all(
@@ -85,6 +92,10 @@ class Settings(Struct, forbid_unknown_fields=True):
     def kafka_addresses(self) -> list[str]:
         servers = self.kafka_servers or []
         return servers.replace(",", " ").split() if isinstance(servers, str) else servers
+
+    @property
+    def model_cache(self) -> Path:
+        return Path(self.home).expanduser() / "model-cache"
 
     def domain(self, source: str) -> str:
         return self.sources[source].domain if source in self.sources else DEFAULT_DOMAIN
@@ -100,6 +111,16 @@ def _check_zone(name: str) -> None:
         if "/" in name or name == "UTC":
             return
     raise ValueError(f"`time_zone` is {name!r}: use UTC or a name such as Europe/Paris")
+
+
+def _check_schedule(expression: str) -> None:
+    try:
+        next_time(expression, datetime.now(UTC), UTC)
+    except ValueError as error:
+        raise ValueError(
+            f"`retrain_schedule` is {expression!r} ({error}): "
+            f"use {OFF}, or a cron expression such as 0 3 * * *"
+        ) from None
 
 
 def _anchor_paths(table: dict[str, Any], folder: Path) -> None:

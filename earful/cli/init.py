@@ -16,9 +16,13 @@ time_zone = "{zone}"
 # Your own PostgreSQL, instead of the embedded one. Put a password in EARFUL_DATABASE_URL.
 # database_url = "postgresql://earful@localhost/earful"
 
-# A model folder, instead of the bundled model, and where it runs: auto, cpu or cuda.
+# A model folder to make live, instead of the bundled model, and where it runs: auto, cpu or cuda.
 # model = "models/mine"
 # device = "auto"
+
+# When to retrain on corrections: a cron expression, or "off". It waits for this many new labels.
+# retrain_schedule = "0 3 * * *"
+# retrain_labels = 50
 
 # Kafka, instead of the inbox, for workers on many machines.
 # kafka_servers = "localhost:9092"

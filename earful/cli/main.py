@@ -15,6 +15,7 @@ from earful.errors import EarfulError
 # In the order that help lists them.
 COMMANDS = (
     "demo analyze import report changes topics export sql status rejects erase labels "
+    "retrain models "
     "init watch sources run collect worker scheduler web database train evaluate domains"
 ).split()
 

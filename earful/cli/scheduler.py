@@ -9,5 +9,5 @@ from earful.workers.schedule import scheduled_roles
 @click.command("scheduler")
 @with_settings
 def command(settings: Settings) -> None:
-    """Check for alerts and apply retention, until stopped."""
+    """Check for alerts, retrain and apply retention, until stopped."""
     serve(settings, lambda engine, settings, _: scheduled_roles(engine, settings))

@@ -1,6 +1,6 @@
 import click
 
-import earful
+from earful.cli.live import choose_model, live_option
 from earful.cli.options import with_settings
 from earful.cli.terminal import highlighted, note
 from earful.config import Settings
@@ -23,15 +23,16 @@ def command() -> None:
     show_default=True,
     help="The longest wait.",
 )
+@live_option
 @with_settings
-def test(name: str, count: int, seconds: int, settings: Settings) -> None:
+def test(name: str, count: int, seconds: int, live: bool, settings: Settings) -> None:
     """Show a few scored comments from a source, without storing anything."""
     source = read_source(settings, name)
-    analyzer = earful.load(settings.model, settings.device)
+    analyzer = choose_model(settings, live)
     analyzer.config.domain_index(settings.domain(name))  # before any post is paid for
     note(f"Asking {source.connector} for {count} comments, for up to {seconds} seconds.")
     comments = try_source(source, count, seconds, note)
-    results = analyzer.score([comment.text for comment in comments], settings.domain(name))
+    results = analyzer.score([comment.text for comment in comments], settings.domain(name), name)
     for comment, aspects in zip(comments, results, strict=True):
         click.echo(highlighted(comment.text, aspects))
     note("Nothing was stored." if comments else "The service answered, but with no comment.")

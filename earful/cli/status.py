@@ -1,6 +1,4 @@
 from collections.abc import Sequence
-from datetime import datetime
-from pathlib import Path
 
 import click
 import msgspec
@@ -12,22 +10,26 @@ from earful.cli.tables import write_rows
 from earful.cli.terminal import harmless
 from earful.config import Settings
 from earful.errors import EarfulError
-from earful.model.folder import BUNDLED, read_config
 from earful.storage.database import open_database
 from earful.storage.feeds import FeedHealth, feed_health
 from earful.storage.questions import reject_count, source_counts
-from earful.storage.state import read_state
+from earful.storage.runs import Run, read_runs
+from earful.storage.state import State, read_state
 from earful.storage.workers import live_workers
+from earful.workers import registry
+from earful.workers.model_status import Retraining, retraining_status
 
 
 @click.command("status")
 @format_option("table", "json")
 @with_settings
 def command(form: str, settings: Settings) -> None:
-    """Show the backlog, the workers, and each source with what is wrong."""
-    model = read_config(Path(settings.model or BUNDLED))
+    """Show the backlog, the model, the workers, and each source with what is wrong."""
     with open_database(settings) as engine, engine.connect() as connection:
-        zone = read_state(connection).zone
+        with connection.begin():
+            registry.settle(connection, settings)
+        state, model = read_state(connection), registry.find(connection, "live")
+        retraining, runs = retraining_status(connection), read_runs(connection, 1)
         own = f"{engine.url.database} on {engine.url.host or 'this machine'}"
         backlog, trouble = _backlog(engine, settings)
         facts = {
@@ -38,8 +40,8 @@ def command(form: str, settings: Settings) -> None:
                 if settings.kafka_servers
                 else "the inbox"
             ),
-            "time_zone": zone.key,
-            "model": f"{model.version} ({settings.model or 'bundled'})",
+            "time_zone": state.zone.key,
+            "model": f"{model.version} ({model.origin})",
             "backlog": backlog,
             "rejects": reject_count(connection),
         }
@@ -49,14 +51,12 @@ def command(form: str, settings: Settings) -> None:
             live_workers(connection),
         )
     if form == "json":
-        click.echo(
-            msgspec.json.encode(facts | {"sources": sources, "feeds": feeds, "workers": workers})
-        )
+        parts = {"sources": sources, "feeds": feeds, "workers": workers, "retraining": retraining}
+        click.echo(msgspec.json.encode(facts | parts | {"last_run": runs[0] if runs else None}))
         return
 
-    def when(moment: datetime | None) -> str:
-        return f"{moment.astimezone(zone):%Y-%m-%d %H:%M}" if moment else "never"
-
+    when = state.when
+    facts |= _learning(retraining, runs, state)
     facts["backlog"] = "unknown" if backlog is None else f"{backlog:,} messages"
     if backlog and not workers:
         facts["backlog"] = (
@@ -76,6 +76,9 @@ def command(form: str, settings: Settings) -> None:
         ["worker", "model", "device", "records", "since"],
         [[w.name, w.model_version, w.device, w.records, when(w.started_at)] for w in workers],
     )
+    for worker in workers:
+        if worker.problem:
+            click.echo(harmless(f"{worker.name}: {worker.problem}"))
     if not sources:
         click.echo("\nNo comments yet. Add some with `earful import FILE --source NAME`.")
 
@@ -87,6 +90,22 @@ def _backlog(engine: Engine, settings: Settings) -> tuple[int | None, str | None
             return publisher.backlog(), None
     except EarfulError as error:
         return None, str(error)
+
+
+def _learning(now: Retraining, runs: list[Run], state: State) -> dict[str, str]:
+    if now.next_at:
+        plan = f"next at {state.when(now.next_at)}, if there are {now.least_new_labels} new labels"
+    elif now.scheduler_running:
+        plan = "the schedule is off: use `earful retrain`"
+    else:
+        plan = "no scheduler: start `earful run`, or use `earful retrain`"
+    lines = {
+        "labels": f"{now.labels:,}, of which {now.new_labels:,} are new",
+        "retraining": now.problem or plan,
+    }
+    for run in runs:
+        lines["last run"] = f"{state.when(run.started_at)}, {run.verdict}. {run.reason}".strip()
+    return lines
 
 
 def _state(feed: FeedHealth) -> str:

@@ -26,6 +26,15 @@ ENROL = text("""
 NUMBER = text("SELECT number FROM earful.feeds WHERE source = :source")
 
 
+def lock_session(engine: Engine) -> Connection:
+    """A connection apart from the pool, so that closing it ends the session, and its locks."""
+    session = engine.connect()
+    session.detach()
+    session.exec_driver_sql(KEEPALIVES)
+    session.commit()
+    return session
+
+
 class LeaseLost(BaseException):
     """The lease has ended. Not an Exception, so that no connector can catch it and carry on."""
 
@@ -83,10 +92,7 @@ class Leases:
     def _transaction(self) -> Iterator[Connection]:
         try:
             if self._session is None:
-                self._session = self._engine.connect()
-                self._session.detach()  # closing it must end the session, and its locks
-                self._session.exec_driver_sql(KEEPALIVES)
-                self._session.commit()
+                self._session = lock_session(self._engine)
             with self._session.begin():
                 yield self._session
         except DBAPIError as error:

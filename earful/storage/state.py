@@ -1,6 +1,7 @@
 """What every process that shares a database must agree on."""
 
 import logging
+from datetime import datetime
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -12,6 +13,9 @@ log = logging.getLogger(__name__)
 class State(NamedTuple):
     zone: ZoneInfo
     author_key: bytes
+
+    def when(self, moment: datetime | None) -> str:
+        return f"{moment.astimezone(self.zone):%Y-%m-%d %H:%M}" if moment else "never"
 
 
 def read_state(connection: Connection) -> State:

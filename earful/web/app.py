@@ -18,6 +18,7 @@ from earful.web.answers import describe_answers
 from earful.web.guard import Guard
 from earful.web.intake import intake_router
 from earful.web.labels import labels_router
+from earful.web.models import models_router
 from earful.web.questions import questions_router
 from earful.web.topics import topics_router
 
@@ -46,6 +47,7 @@ def create_app(
     app.include_router(questions_router(engine, settings, notice))
     app.include_router(topics_router(engine, settings))
     app.include_router(labels_router(engine))
+    app.include_router(models_router(engine))
     app.include_router(intake_router(engine, settings, publisher))
     describe_answers(app)
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))

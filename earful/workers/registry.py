@@ -30,6 +30,7 @@ from earful.storage.models import (
     live_version,
     lock_models,
     mark_named,
+    read_activations,
     read_models,
     record_activation,
     record_model,
@@ -142,9 +143,11 @@ def needed(connection: Connection) -> set[str]:
 
 
 def prune(connection: Connection, spare: int) -> None:
-    """Drops the files of all but the needed models and the `spare` newest others."""
+    """Drops the files of all but the needed models and the `spare` most recent others."""
     kept = needed(connection)
     others = [m for m in read_models(connection).values() if m.stored and m.version not in kept]
+    activated = {change.version: change.at for change in read_activations(connection)}
+    others.sort(key=lambda model: activated.get(model.version, model.added_at), reverse=True)
     for model in others[spare:]:
         drop_files(connection, model.version)
         log.info("Pruned model %s, past `keep_models`.", model.version)
@@ -192,6 +195,13 @@ def _require_files(model: Model) -> None:
         )
 
 
+def require_new(folder: Path) -> None:
+    if folder.exists():
+        raise EarfulError(f"{folder} exists already. Name a new folder.")
+    if not folder.parent.is_dir():
+        raise EarfulError(f"There is no folder {folder.parent}.")
+
+
 def unpack(connection: Connection, model: Model, folder: Path) -> None:
     """Writes the model's files to a new `folder`, and checks them."""
     _require_files(model)
@@ -208,8 +218,14 @@ def unpack(connection: Connection, model: Model, folder: Path) -> None:
         )
 
 
-def cache_folder(settings: Settings) -> Path:
-    return Path(settings.home).expanduser() / "model-cache"
+def sweep_cache(connection: Connection, settings: Settings) -> None:
+    """Removes this machine's copies of models that the database no longer keeps."""
+    if (root := settings.model_cache).exists():
+        with locked(root / "lock"):
+            kept = {_place(m) for m in read_models(connection).values() if m.stored}
+            for folder in root.glob("*/"):
+                if folder.name not in kept:
+                    shutil.rmtree(folder, ignore_errors=True)
 
 
 @contextmanager
@@ -218,13 +234,10 @@ def unpacked(connection: Connection, settings: Settings, model: Model) -> Iterat
     if model.version == bundled_version():
         yield BUNDLED
         return
-    root = cache_folder(settings)
+    root = settings.model_cache
     root.mkdir(mode=0o700, parents=True, exist_ok=True)
+    sweep_cache(connection, settings)
     with locked(root / "lock"):
-        kept = {_place(m) for m in read_models(connection).values() if m.stored}
-        for other in root.glob("*/"):
-            if other.name not in kept:
-                shutil.rmtree(other, ignore_errors=True)
         # A copy that was cut short, or has decayed since, fails this check too.
         if checksum(folder := root / _place(model)) != model.checksum:
             with suppress(FileNotFoundError):

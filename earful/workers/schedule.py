@@ -21,6 +21,11 @@ def apply_retention(engine: Engine, settings: Settings) -> None:
 
 def scheduled_roles(engine: Engine, settings: Settings) -> list[Role]:
     from earful.workers.alerting import alert_roles
+    from earful.workers.timetable import retrain_on_schedule
 
     retention = partial(repeat, partial(apply_retention, engine, settings), RETENTION_SECONDS)
-    return [retention, *alert_roles(engine, settings)]
+    return [
+        retention,
+        partial(retrain_on_schedule, engine, settings),
+        *alert_roles(engine, settings),
+    ]
