@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Body, Query, Response
@@ -59,12 +60,12 @@ def labels_router(engine: Engine) -> APIRouter:
         marked = [Aspect(a.start, a.end, text[a.start : a.end], a.polarity) for a in aspects]
         if problem := span_problem(given := Label(text, marked)):
             raise EarfulError(f"`aspects`: {problem}.")
-        return change(source, id, lambda *where: label_comment(*where, given))
+        return change(source, id, partial(label_comment, label=given))
 
     @router.post("/labels/take-back", responses=changed, name="take_back")
     def take_back_(source: Source, id: Id, text: Text) -> Response:
         """Removes a comment's label, and restores what the model found."""
-        return change(source, id, lambda *where: take_back(*where, storable(text)))
+        return change(source, id, partial(take_back, seen=storable(text)))
 
     @router.get("/review", responses=gives(ReviewQueue))
     def review(
