@@ -7,7 +7,7 @@ from earful.cli.filtering import why_empty, with_filter
 from earful.cli.tables import write_rows
 from earful.cli.terminal import note
 from earful.errors import EarfulError
-from earful.insights.files import WRITERS, write_file
+from earful.insights.files import WRITERS, format_for, write_file
 from earful.storage.exports import CONTENTS, Content, export_rows
 from earful.storage.filters import Filter
 from earful.types import POLARITIES, Polarity
@@ -32,13 +32,12 @@ def command(
     form: str | None,
     output: Path | None,
 ) -> None:
-    """Write aspects (the default), comments or topics as CSV, Excel or JSON."""
+    """Write aspects (the default), comments or topics as CSV, TSV, Excel, JSON or JSON Lines."""
     if content == "topics" and polarity:
         raise EarfulError("--polarity chooses comments or aspects, not topics.")
     if problem := why_empty(connection, chosen):
         note(problem)
-    ending = output.suffix[1:].lower() if output else ""
-    form = form or (ending if ending in WRITERS else "csv")
+    form = format_for(output.name if output else "", form)
     columns, rows = export_rows(connection, content, chosen, polarity)
     if not output:
         write_rows(columns, rows, form)

@@ -1,13 +1,15 @@
-"""Rows as a file: JSON, CSV or a spreadsheet. In each, users' text stays text."""
+"""Rows as a file: JSON, CSV, TSV or a spreadsheet. In each, users' text stays text."""
 
 import codecs
 import csv
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date, time
 from decimal import Decimal
+from functools import partial
 from itertools import chain
 from math import isfinite
+from pathlib import PurePath
 from typing import IO, Any
 
 import msgspec
@@ -38,18 +40,27 @@ def is_number(value: Any) -> bool:
     return isinstance(value, int | float | Decimal) and not isinstance(value, bool)
 
 
-def _write_json(columns: Sequence[str], rows: Rows, file: IO[bytes]) -> None:
+def _objects(columns: Sequence[str], rows: Rows) -> Iterator[bytes]:
     if len(set(columns)) < len(columns):
         raise EarfulError(
             "Two columns have one name, and JSON would keep only one. Rename with AS."
         )
     encode = msgspec.json.Encoder(enc_hook=as_text, decimal_format="number").encode
-    separator = b"\n"
+    return (encode(dict(zip(columns, row, strict=True))) for row in rows)
+
+
+def _write_json(columns: Sequence[str], rows: Rows, file: IO[bytes]) -> None:
+    objects, separator = _objects(columns, rows), b"\n"
     file.write(b"[")
-    for row in rows:
-        file.write(separator + encode(dict(zip(columns, row, strict=True))))
+    for line in objects:
+        file.write(separator + line)
         separator = b",\n"
     file.write(b"\n]\n")
+
+
+def _write_jsonl(columns: Sequence[str], rows: Rows, file: IO[bytes]) -> None:
+    for line in _objects(columns, rows):
+        file.write(line + b"\n")
 
 
 def _inert(value: Any) -> str:
@@ -59,8 +70,8 @@ def _inert(value: Any) -> str:
     )
 
 
-def _write_csv(columns: Sequence[str], rows: Rows, file: IO[bytes]) -> None:
-    writer = csv.writer(codecs.getwriter("utf-8")(file))
+def _write_csv(columns: Sequence[str], rows: Rows, file: IO[bytes], between: str = ",") -> None:
+    writer = csv.writer(codecs.getwriter("utf-8")(file), delimiter=between)
     writer.writerows(map(_inert, row) for row in chain([columns], rows))
 
 
@@ -91,13 +102,28 @@ def _write_xlsx(columns: Sequence[str], rows: Rows, file: IO[bytes]) -> None:
 
 WRITERS: dict[str, Callable[[Sequence[str], Rows, IO[bytes]], None]] = {
     "json": _write_json,
+    "jsonl": _write_jsonl,
     "csv": _write_csv,
+    "tsv": partial(_write_csv, between="\t"),
     "xlsx": _write_xlsx,
 }
 
 
+def format_for(name: str, chosen: str | None) -> str:
+    """The format of a file to be saved, which its ending must not belie."""
+    ending = PurePath(name).suffix[1:].lower()
+    if chosen and ending in WRITERS and ending != chosen:
+        raise EarfulError(f"{name} ends in .{ending}, but the format is {chosen}. Change one.")
+    if not chosen and ending and ending not in WRITERS:
+        raise EarfulError(
+            f"earful writes no .{ending} files. End the name in .{', .'.join(WRITERS)}, "
+            "or give --format."
+        )
+    return chosen or ending or "csv"
+
+
 def write_file(columns: Sequence[str], rows: Rows, form: str, file: IO[bytes]) -> None:
     """For a file that is saved: without the mark, Excel misreads a CSV file's accents."""
-    if form == "csv":
+    if form in ("csv", "tsv"):
         file.write(codecs.BOM_UTF8)
     WRITERS[form](columns, rows, file)

@@ -121,5 +121,6 @@ def read_filter(
     search: str | None = None,
 ) -> Filter:
     """The filter that a user typed."""
+    since, until = (None if (edge or "").lower() == "all" else edge for edge in (since, until))
     period, words = parse_period(since, until, zone), (search or "").strip()
     return Filter(source or None, subject or None, topic or None, *period, words or None)

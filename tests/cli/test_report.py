@@ -1,10 +1,16 @@
 import csv
 import io
+import json
 from datetime import UTC, datetime
 
 import openpyxl
 import pytest
 
+from earful.cli.filtering import why_empty
+from earful.errors import EarfulError
+from earful.insights.files import format_for, write_file
+from earful.storage.filters import Filter, read_filter
+from earful.storage.merges import changing_rules
 from earful.storage.write import Reading, store
 from earful.types import Aspect, Comment
 from tests.support.database import put, rows
@@ -119,3 +125,33 @@ def test_export_writes_a_new_file_by_its_ending(earful):
     assert [cell.value for cell in sheet["K"]] == ["text", "+screen -battery", "-Batteries"]
     assert "exists" in earful.error("export", "-o", "out.xlsx")
     assert [row["term"] for row in earful.json("export", "--search", "SYNC")] == ["battery", "sync"]
+
+
+def test_a_file_holds_what_its_ending_says():
+    def saved(name, chosen=None):
+        file = io.BytesIO()
+        write_file(["a", "b"], [("x,\ty", "=1")], format_for(name, chosen), file)
+        return file.getvalue().decode("utf-8-sig")
+
+    assert saved("a.TSV") == saved("a.txt", "tsv") == 'a\tb\r\n"x,\ty"\t\'=1\r\n'
+    assert saved("a") == saved("a.csv") == 'a,b\r\n"x,\ty",\'=1\r\n'
+    assert [json.loads(saved("a.jsonl"))] == json.loads(saved("a.json"))
+    for name, chosen in (("a.xls", None), ("a.csv.gz", None), ("a.xlsx", "csv")):
+        with pytest.raises(EarfulError, match="format"):
+            saved(name, chosen)
+
+
+def test_all_is_a_period():
+    assert read_filter(UTC, since="all", until="All") == Filter()
+
+
+def test_an_empty_report_says_which_name_is_at_fault(earful, engine):
+    with engine.begin() as connection:
+        with changing_rules(connection) as rules:
+            rules.merge(["sync"], "battery")
+            rules.ignore(["battery"])
+        assert "The largest are: A, B." in why_empty(connection, Filter(subject="a"))
+        assert "No topic is named 'typo'" in why_empty(connection, Filter(topic="typo"))
+        assert why_empty(connection, Filter("shop", "A", "Screens")) is None
+    done = earful.run("report", "--topic", "sync", "--since", "all")
+    assert done.stderr == "'battery' is ignored. To count it: earful topics ignore --undo battery\n"

@@ -54,10 +54,10 @@ def test_the_useful_queries_give_rows(reader):
 
 
 def test_the_grafana_dashboard_gives_the_same_numbers(reader):
-    def expand(query):
+    def expand(query, source="'shop'", topic="'battery'"):
         query = re.sub(r"\$__timeFilter\((\w+)\)", r"\1 > now() - interval '30 days'", query)
         query = re.sub(r"\$__timeGroupAlias\((\w+), \S+\)", r"date_trunc('day', \1) AS time", query)
-        for name, values in {"source": "'shop'", "topic": "'battery'"}.items():
+        for name, values in {"source": source, "topic": topic}.items():
             query = query.replace(f"${{{name}:sqlstring}}", values)
         return query
 
@@ -66,6 +66,9 @@ def test_the_grafana_dashboard_gives_the_same_numbers(reader):
     found = {p["title"]: reader(expand(p["targets"][0]["rawSql"])) for p in GRAFANA["panels"]}
     assert all(found.values())
     assert (found["Complaints"], found["Praise"]) == ([(229,)], [(224,)])
+    # A range without comments leaves the variables without values.
+    for panel in GRAFANA["panels"]:
+        assert reader(expand(panel["targets"][0]["rawSql"], "", "")) in ([], [(None,)], [(0,)])
 
 
 def test_every_column_of_the_views_is_documented(engine):
