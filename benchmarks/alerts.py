@@ -71,6 +71,11 @@ def raised(totals: Array, daily: Array, topics: Array, minutes: Array, hours: in
     return fired
 
 
+def incidents(topics: Array, minutes: Array) -> int:
+    """Among the times that a rule fired. None ends within an hour of when it was last seen."""
+    return int((np.diff(np.sort(topics * 10**7 + minutes), prepend=-DAY) > 60).sum())
+
+
 def false_alerts(seed: int, rates: Array, history: int = HISTORY_DAYS) -> int:
     random = np.random.default_rng(seed)
     means = rates[:, None] / 60 * rhythm(history + MONTH, seed)
@@ -87,12 +92,7 @@ def false_alerts(seed: int, rates: Array, history: int = HISTORY_DAYS) -> int:
             if len(at):
                 hits = raised(totals, daily, topics, minutes[at], hours)
                 fired += zip(topics[hits], minutes[at][hits], strict=True)
-    # No incident ends within an hour of when it was last seen.
-    fired.sort()
-    return sum(
-        at == 0 or fired[at - 1][0] != topic or minute - fired[at - 1][1] > 60
-        for at, (topic, minute) in enumerate(fired)
-    )
+    return incidents(*np.array(fired, int).reshape(-1, 2).T)
 
 
 def delays(seed: int, trials: int, exactly: bool, history: int = HISTORY_DAYS) -> Array:

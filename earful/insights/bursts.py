@@ -15,14 +15,21 @@ LEAST_COUNT = 8
 
 
 class Level(NamedTuple):
-    """A count must be `times` the usual, and as unlikely by chance as e ** -surprise."""
+    """A count must be `times` the usual, and as unlikely by chance as e ** -surprise.
+
+    Or, in place of the surprise, a sharp rise must explain it e ** odds times better than chance.
+    """
 
     times: float
     surprise: float
+    odds: float = np.inf
 
 
+SHARP = 5
 # By the hours that are looked back over. The short window is quick, and the long ones see less.
-RAISE = {1: Level(2.0, 14.3), 6: Level(2.0, 16.0), 24: Level(2.0, 16.0)}
+# One bar for the odds catches the most sharp rises for the false alerts that it costs: it asks
+# less surprise of a quiet hour, where a rise has little to show, and more of a busy one.
+RAISE = {1: Level(2.0, 15.0, 11.3), 6: Level(2.0, 17.0), 24: Level(2.0, 17.0)}
 WINDOWS = tuple(RAISE)
 # Lower, so that an incident that wavers stays one incident.
 HOLD = Level(1.5, 4.6)
@@ -53,9 +60,10 @@ def day_levels(comments: Array) -> Array:
         return 0 * levels
     for back in range(7):
         same = known[(back - 1) % 7 :: 7]
-        if (same >= 0).any():
-            # The 20 keep a small source's ups and downs from passing for a weekly rhythm.
-            levels[back::7] = (np.median(same[same >= 0]) + 20) / (np.median(known[usable]) + 20)
+        # A weekday that has not been seen may be as busy as any that has.
+        typical = np.median(same[same >= 0]) if (same >= 0).any() else known.max()
+        # The 20 keep a small source's ups and downs from passing for a weekly rhythm.
+        levels[back::7] = (typical + 20) / (np.median(known[usable]) + 20)
     levels = levels.clip(0.25, 2)
     levels[1:] *= usable
     return levels
@@ -82,25 +90,38 @@ def usual(past: Array, levels: Array, hours: int) -> tuple[Array, Array]:
     counts = np.minimum(counts, high + 3 * np.sqrt(CLUMPING * (high + 1)))
     mean = (counts.sum(-1) + 0.5) / taken
     # Some topics swing by nature. With few days to go on, any of them may.
-    swing = np.maximum(counts.var(-1) - 2 * CLUMPING * mean, (mean / days**2) ** 2)
+    swing = np.maximum(counts.var(-1) - 2 * CLUMPING * mean, (0.6 * mean / days**2) ** 2)
     return mean, CLUMPING * mean * (1 + 1 / taken) + swing
 
 
-def surprise(count: Array, mean: Array, variance: Array) -> Array:
-    """Minus the log of the chance of such a count or more, under a negative binomial."""
-    count, size = np.maximum(count, mean + 1), mean**2 / (variance - mean)
+def _rarity(count: Array, mean: Array, variance: Array) -> Array:
+    """Minus the log of the chance of the count. A negative binomial, by Stirling's formula."""
+    size = mean**2 / (variance - mean)
     deviance = count * np.log(count / mean) - (count + size) * np.log(
         (count + size) / (mean + size)
     )
-    # Stirling's formula gives the chance of the count itself, and the tail falls off like a series.
-    width = np.log(2 * np.pi * count * (count + size) / size) / 2
+    found: Array = deviance + np.log(2 * np.pi * count * (count + size) / size) / 2
+    return found
+
+
+def surprise(count: Array, mean: Array, variance: Array) -> Array:
+    """Minus the log of the chance of such a count or more. The tail falls off like a series."""
+    count, size = np.maximum(count, mean + 1), mean**2 / (variance - mean)
     falling = mean / (mean + size) * np.maximum((count + size) / (count + 1), 1)
-    found: Array = deviance + width + np.log1p(-falling)
+    found: Array = _rarity(count, mean, variance) + np.log1p(-falling)
+    return found
+
+
+def odds(count: Array, mean: Array, variance: Array) -> Array:
+    """The log of how much likelier the count is after a sharp rise than without one."""
+    count = np.maximum(count, 1)
+    found: Array = _rarity(count, mean, variance) - _rarity(count, SHARP * mean, SHARP * variance)
     return found
 
 
 def reaches(level: Level, count: Array, mean: Array, variance: Array) -> Array:
     found: Array = (count >= level.times * mean) & (
-        surprise(count, mean, variance) >= level.surprise
+        (surprise(count, mean, variance) >= level.surprise)
+        | (odds(count, mean, variance) >= level.odds)
     )
     return found
