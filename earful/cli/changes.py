@@ -54,7 +54,7 @@ class _Signed(float):
         return f"{float(self):+z.3f}"
 
 
-def _row(topic: TopicChange) -> list[object]:
+def _row(topic: TopicChange, doubt: str) -> list[object]:
     part, volume = round(topic.part, 3), round(topic.from_volume, 3)
     nets = [
         "none" if side.net is None else f"{side.net:+z.2f}" for side in (topic.before, topic.after)
@@ -64,7 +64,7 @@ def _row(topic: TopicChange) -> list[object]:
         *map(_Signed, (part, volume, round(part - volume, 3))),
         f"{topic.before.mentions:,} -> {topic.after.mentions:,}",
         " -> ".join(nets),
-        ", ".join([*topic.reasons, *(["noise"] if topic.noise else [])]),
+        ", ".join([*topic.reasons, *([doubt] if topic.noise else [])]),
     ]
 
 
@@ -74,7 +74,8 @@ def _show(found: Changes, zone: tzinfo) -> None:
         click.echo(f"{name + ':':<8}{_period(side, zone)}, {side.mentions:,} mentions")
     if found.change is None:
         return
-    rows = [_row(topic) for topic in found.topics]
+    doubt = "may be the model" if found.model_changed else "noise"
+    rows = [_row(topic, doubt) for topic in found.topics]
     if found.other_topics:
         # It takes up the rounding, so that the column adds up as printed.
         rest = round(found.change, 3) - sum(round(topic.part, 3) for topic in found.topics)

@@ -22,8 +22,9 @@ from earful.insights.periods import period_before, recent_period
 from earful.storage.browse import ShownComment, typical_quotes
 from earful.storage.filters import Filter
 from earful.storage.mentions import Counts, Mentions, Topics
+from earful.storage.readers import are_alike, readers
 from earful.storage.state import read_state
-from earful.storage.volume import comments_around, volumes
+from earful.storage.volume import comments_around
 from earful.types import POLARITIES
 
 Reason = Literal[
@@ -74,6 +75,7 @@ class Changes(Struct):
     other_topics: int = 0
     # The most mentioned of those that the earlier period does not have.
     new_topics: list[TopicChange] = []
+    # More than one model scored the two periods. No topic then has a reason, and none is new.
     model_changed: bool = False
 
 
@@ -130,14 +132,6 @@ class Verdicts:
         return found if abs(parts.volume[at]) >= abs(parts.opinion[at]) else found[::-1]
 
 
-def _model(connection: Connection, chosen: Filter) -> str | None:
-    """The one that scored most of the period."""
-    models = volumes(
-        connection, replace(chosen, search=None), splits=("model_version",)
-    ).model_version
-    return max(sorted(models), key=lambda version: models[version].comments, default=None)
-
-
 def _summary(found: Changes) -> str:
     assert found.change is not None
     before, after = (f"{side.net:+z.2f}" for side in (found.before, found.after))
@@ -145,7 +139,10 @@ def _summary(found: Changes) -> str:
     if before == after:
         moved = f"Net stayed close to {after}"
     if found.model_changed:
-        return f"{moved}, but different models scored the two periods, so it may not be opinion."
+        return (
+            f"{moved}, but different models scored these comments, so that may not be opinion. "
+            "`earful rescore` makes them comparable."
+        )
     real = [topic for topic in found.topics if not topic.noise]
     if found.noise:
         beneath = f" Beneath it, {real[0].topic} did move." if real else ""
@@ -203,7 +200,9 @@ def what_changed(
     whole = parts.volume + parts.opinion
     later_time = (end - chosen.since) / (end - chosen.since + (until - since))
     verdicts = Verdicts(before, after, later_time)
-    model_changed = _model(connection, earlier) != _model(connection, chosen)
+    model_changed = not are_alike(
+        [read for period in (earlier, chosen) for read in readers(connection, period, "year")]
+    )
 
     def describe(at: int) -> TopicChange:
         (name,) = topics.names([numbers[at]])
@@ -223,9 +222,10 @@ def what_changed(
             typical_quotes(connection, about, POLARITIES[side], QUOTES),
         )
 
-    order = np.lexsort((-abs(whole), ~verdicts.real))
+    order = np.lexsort((-abs(whole), ~verdicts.real | model_changed))
     described = {at: describe(at) for at in order[:listed].tolist()}
-    unseen = np.where(before.any(1), 0, after.sum(1))
+    # What only another model finds is not new.
+    unseen = np.where(before.any(1) | model_changed, 0, after.sum(1))
     newest = np.argsort(-unseen, kind="stable")[:NEW_TOPICS].tolist()
     found = Changes(
         *sides,

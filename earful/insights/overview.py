@@ -12,6 +12,7 @@ from earful.insights.chance import CLEAR, FEW, net_move
 from earful.insights.periods import grain_for, period_before, steps
 from earful.storage.filters import Filter, Grain, midnight
 from earful.storage.mentions import Counts, Mentions, Topics
+from earful.storage.readers import are_alike, model_changes, readers
 from earful.storage.state import read_state
 from earful.storage.volume import Volume, comments_around, extent, volumes
 
@@ -38,6 +39,8 @@ class Tally(Opinions):
 
 class Step(Tally):
     start: datetime
+    # Another model begins to score here.
+    model_changed: bool
 
 
 class Split(Tally):
@@ -69,12 +72,15 @@ class Overview(Struct):
     topic: str | None
     # True where there were too many comments to search, so the counts are of them all.
     search_left_out: bool
+    topic_ignored: bool
     grain: Grain
     # A net that rests on fewer mentions than this is not to be relied on.
     few: int
     current: Period
     previous: Period | None
     net_move_is_noise: bool
+    # More than one model scored these periods, so a move may not be one of opinion.
+    model_changed: bool
     complaints: list[RankedTopic]
     praise: list[RankedTopic]
     sources: list[Split]
@@ -112,8 +118,8 @@ class _Counted:
         grain: Grain,
         zone: tzinfo,
     ) -> None:
-        self._span, self._zone = span, zone
-        self.volumes = volumes(connection, chosen, grain, ("start", "source", "subject", "stars"))
+        self.chosen, self._span, self._zone = chosen, span, zone
+        self.volumes = volumes(connection, chosen, grain)
         self.subjects = _busiest(self.volumes.subject)[:SUBJECTS]
         self._mentions = Mentions(connection, topics, chosen, grain, self.subjects)
         self._starts = sorted({*steps(*span, grain, zone), *self.volumes.start})
@@ -135,12 +141,12 @@ class _Counted:
             for name, counts in zip(names, sums, strict=True)
         ]
 
-    def _step(self, start: date, counts: Counts) -> Step:
+    def _step(self, start: date, counts: Counts, model_changed: bool) -> Step:
         volume = self.volumes.start.get(start, Volume())
         moment = start if isinstance(start, datetime) else midnight(start, self._zone)
-        return Step(*opinions(counts), volume.comments, volume.rating, moment)
+        return Step(*opinions(counts), volume.comments, volume.rating, moment, model_changed)
 
-    def period(self) -> Period:
+    def period(self, changes: set[date]) -> Period:
         slots, volume = self._mentions.slots, self.volumes.total
         sums = _summed(self._slots, [slot.start for slot in slots], self._starts)
         return Period(
@@ -150,7 +156,7 @@ class _Counted:
             *self._span,
             volume.not_scored,
             volume.comments - volume.not_scored - sum(slot.comments for slot in slots),
-            list(map(self._step, self._starts, sums)),
+            list(map(self._step, self._starts, sums, (at in changes for at in self._starts))),
         )
 
 
@@ -178,6 +184,10 @@ def overview(connection: Connection, chosen: Filter, now: datetime, listed: int 
     if before and before.since and before.until:
         previous = _Counted(connection, topics, before, (before.since, before.until), grain, zone)
     periods = [period for period in (previous, current) if period]
+    reads = []
+    if len({model for period in periods for model in period.volumes.model_version}) > 1:
+        reads = [read for period in periods for read in readers(connection, period.chosen, grain)]
+    changes = model_changes(reads)
 
     praise, complaints = (topics.ranked(current.by_topic[:, at], listed) for at in (0, 1))
     focus = (topics.number(chosen.topic) or 0) if chosen.topic else None
@@ -204,12 +214,14 @@ def overview(connection: Connection, chosen: Filter, now: datetime, listed: int 
     return Overview(
         topic=chosen.topic and topics.rules.shown(chosen.topic),
         search_left_out=too_many,
+        topic_ignored=bool(chosen.topic) and not topics.rules.members(chosen.topic or ""),
         grain=grain,
         few=FEW,
-        current=current.period(),
-        previous=previous.period() if previous else None,
+        current=current.period(changes),
+        previous=previous.period(changes) if previous else None,
         net_move_is_noise=not previous
         or bool(abs(net_move(previous.total, current.total)) < CLEAR),
+        model_changed=not are_alike(reads),
         complaints=ranking(complaints, 1),
         praise=ranking(praise, 0),
         sources=current.splits("source", _busiest(current.volumes.source)),

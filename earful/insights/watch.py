@@ -15,8 +15,9 @@ from earful.insights.chance import Array
 from earful.storage import activity, alerts
 from earful.storage.activity import Span, Watched
 from earful.storage.alerts import Incident
-from earful.storage.filters import Filter, day_of
+from earful.storage.filters import Filter, day_of, midnight
 from earful.storage.merges import Rules
+from earful.storage.readers import readers
 from earful.storage.state import read_state
 from earful.storage.volume import extent
 
@@ -24,6 +25,8 @@ HOUR, DAY = timedelta(hours=1), timedelta(1)
 COMPLAINTS, MENTIONS = 0, 1
 # A topic is new while it has fewer mentions than this from before the last day.
 KNOWN_FROM = 5
+# A day tells what is usual if another model read no more than this share of it.
+FOREIGN = 0.05
 # An incident is over after a calm as long as it lasted, within these bounds.
 CALM = HOUR, 12 * HOUR
 # A source is silent when the same hours of earlier days had this many comments.
@@ -56,22 +59,27 @@ class _History:
         self._zone = read_state(connection).zone
         self._today = day_of(now, self._zone)
         days = HISTORY_DAYS + 2
-        comments = {source.source: np.zeros(days + 1) for source in watched}
-        models: dict[str, dict[int, str]] = {source: {} for source in comments}
-        for source, day, model, count in activity.daily_comments(
-            connection, self._today - timedelta(days)
-        ):
+        self._models = {s.source: activity.newest_model(connection, s) for s in watched}
+        # For each day back: all comments, and those that another model read.
+        comments = {source: np.zeros((2, days + 1)) for source in self._models}
+        first = midnight(self._today - timedelta(days), self._zone)
+        for day, source, model, count in readers(connection, Filter(since=first), "day"):
             if source in comments and (back := (self._today - day).days) >= 0:
-                comments[source][back], models[source][back] = count, model
+                comments[source][:, back] += (
+                    count,
+                    count * (model not in (None, self._models[source])),
+                )
         self._levels = {}
-        for source, counts in comments.items():
-            if not models[source] or not (known := extent(connection, Filter(source))):
+        # Whether the latest days are still being brought to a new model.
+        self.settling = False
+        for source, (counts, foreign) in comments.items():
+            if not counts.any() or not (known := extent(connection, Filter(source))):
                 continue
-            counts[(self._today - known[0]).days :] = np.nan  # its first day is seldom whole
-            # A change of model is not a change of opinion: history starts again with it.
-            current = models[source][min(models[source])]
-            others = [back for back, model in models[source].items() if model != current]
-            counts[min(others, default=days + 1) :] = np.nan
+            # A change of model is not a change of opinion, so another model's days say nothing.
+            unlike = foreign > FOREIGN * counts
+            self.settling |= bool(unlike[: bursts.LEAST_DAYS + 1].any())
+            counts[unlike] = np.nan
+            counts[max(0, (self._today - known[0]).days) :] = np.nan  # its first is seldom whole
             self._levels[source] = bursts.day_levels(counts[1:])
 
     def _levels_of(self, spans: list[Span]) -> dict[str, Array]:
@@ -107,7 +115,9 @@ class _History:
         }
         counts = {
             topic: np.array(count)
-            for topic, *count in activity.recent_counts(self._connection, window, starts, ended)
+            for topic, *count in activity.recent_counts(
+                self._connection, window, starts, self._models, ended
+            )
             if count[MENTIONS] >= LEAST_COUNT or topic in also
         }
         if not counts:
@@ -159,6 +169,8 @@ def _check_topics(
         reading = readings.get(found.hours, {}).get(topic)
         at = MENTIONS if found.kind == "new" else COMPLAINTS
         calm = min(max(found.seen_at - found.raised_at, CALM[0]), CALM[1])
+        if history.settling:  # not seeing it is then no sign that it is over
+            calm = CALM[1]
         if rules.is_ignored(topic):
             alerts.end(connection, found.id, now, ())
         elif reading and bursts.reaches(HOLD, *reading)[at]:

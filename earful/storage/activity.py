@@ -1,7 +1,7 @@
 """What the alert rules look at: the last hours, and the same hours of earlier days."""
 
 from collections.abc import Iterable, Sequence
-from datetime import date, datetime, timedelta
+from datetime import datetime, timedelta
 from itertools import starmap
 from typing import Any, NamedTuple
 
@@ -48,34 +48,38 @@ def watch_sources(connection: Connection, now: datetime) -> list[Watched]:
     return list(starmap(Watched, execute(connection, statement, heard)))
 
 
-def daily_comments(connection: Connection, first: date) -> Rows:
-    """Rows of source, day, the model that scored most of that day, and comments, by day."""
+def newest_model(connection: Connection, source: Watched) -> str | None:
+    """The one that read the source's latest comment."""
     statement = """
-        SELECT source, day, (array_agg(model_version ORDER BY comments DESC, model_version))[1],
-            sum(comments)::bigint
-        FROM (
-            SELECT source, day, model_version, sum(comments) AS comments FROM earful.volume
-            WHERE day >= :first GROUP BY 1, 2, 3
-        ) AS models GROUP BY source, day ORDER BY day
+        SELECT model_version FROM earful.comments WHERE source = :source AND NOT labelled
+        AND created_at <= :newest AND created_at > :newest - interval '2 days'
+        ORDER BY created_at DESC, source DESC, id DESC LIMIT 1
     """
-    return connection.execute(text(statement), {"first": first}).all()
+    found: str | None = connection.scalar(text(statement), source._asdict())
+    return found
 
 
 def recent_counts(
-    connection: Connection, span: Span, starts: dict[str, datetime], ended: dict[str, datetime]
+    connection: Connection,
+    span: Span,
+    starts: dict[str, datetime],
+    models: dict[str, str | None],
+    ended: dict[str, datetime],
 ) -> Rows:
     """Rows of topic, complaints and mentions, among comments that state their date.
 
     Each source counts from its time in `starts`, and each topic from any that it has in `ended`.
+    What another model than the source's in `models` read is left out.
     """
     statement = """
         SELECT topic, count(*) FILTER (WHERE polarity = 'negative'), count(*)
         FROM reporting.aspects
-        JOIN unnest(CAST(:sources AS text[]), CAST(:starts AS timestamptz[]))
-            AS watched (source, start) USING (source)
+        JOIN unnest(CAST(:sources AS text[]), CAST(:starts AS timestamptz[]),
+            CAST(:models AS text[])) AS watched (source, start, model) USING (source)
         LEFT JOIN unnest(CAST(:topics AS text[]), CAST(:ends AS timestamptz[]))
             AS earlier (topic, ended) USING (topic)
         WHERE created_at > :low AND created_at <= :high AND created_at > greatest(start, ended)
+        AND (corrected OR model_version = model)
         AND (SELECT dated FROM earful.comments WHERE (source, id) = (aspects.source, comment_id))
         GROUP BY topic
     """
@@ -84,6 +88,7 @@ def recent_counts(
         "high": span[1],
         "sources": list(starts),
         "starts": list(starts.values()),
+        "models": [models[source] for source in starts],
         "topics": list(ended),
         "ends": list(ended.values()),
     }

@@ -167,13 +167,39 @@ def test_days_when_nothing_was_collected_are_not_the_usual(engine):
     assert check(engine, -6) == check(engine, 1) == []
 
 
-def test_a_new_model_is_no_burst(engine, usual):
-    say(engine, "-battery", 60, 0, 1)
+def mark_read_by(engine, model, low, high):
+    """As if that model had read the comments between two hours, and found the same."""
     with engine.begin() as connection:
-        connection.exec_driver_sql(
-            "UPDATE earful.comments SET model_version = 'b' WHERE created_at > %s", (NOON,)
-        )
-    assert check(engine, 1) == []
+        for table in ("comments", "aspects"):
+            connection.exec_driver_sql(
+                f"UPDATE earful.{table} SET model_version = %s WHERE created_at BETWEEN %s AND %s",
+                (model, NOON + low * HOUR, NOON + high * HOUR),
+            )
+
+
+def test_a_new_model_is_no_burst_until_two_whole_days_agree_with_it(engine, usual):
+    say(engine, "+screen", 200, -12, 0)  # so that the old model has read most of today
+    say(engine, "-battery -novelty", 30, 0, 1)
+    for low in (0, -24, -50):
+        mark_read_by(engine, "b", low, 1)
+        assert check(engine, 1) == []
+    mark_read_by(engine, "b", -60, 1)
+    assert sorted(check(engine, 1)) == [("burst", "battery", False), ("new", "novelty", False)]
+
+
+def test_a_model_that_was_rolled_back_raises_nothing_and_blinds_nobody(engine, usual):
+    say(engine, "-battery", 60, 0, 0.5)
+    mark_read_by(engine, "b", 0, 0.5)
+    say(engine, "-price", 20, 0.5, 1)
+    assert check(engine, 1) == [("new", "price", False)]
+
+
+def test_a_new_model_does_not_end_an_incident(engine, usual):
+    say(engine, "-battery", 30, 0, 1)
+    check(engine, 1)
+    say(engine, "-battery", 60, 1, 3)
+    mark_read_by(engine, "b", 1, 3)
+    assert check(engine, 3) == [("burst", "battery", False)]
 
 
 def test_a_merge_neither_raises_nor_repeats_one_and_ignoring_ends_it(engine, usual):
@@ -222,5 +248,5 @@ def test_a_bad_url_is_refused_without_being_shown(engine):
 
 def test_the_rule_meets_its_floors_in_simulation():
     assert simulation.false_alerts(seed=900, rates=simulation.RATES["a long tail"]) <= 2
-    delays = simulation.delays(seed=900, trials=150, exactly=True)
+    delays = simulation.delays(seed=900, trials=400, exactly=True)
     assert (delays <= 60).mean() >= 0.9

@@ -8,6 +8,7 @@ from hypothesis.extra.numpy import arrays
 
 from earful.insights.chance import CLEAR, net_move, net_of
 from earful.insights.changes import Verdicts, split_move, what_changed
+from earful.insights.overview import overview
 from earful.storage.erasure import blank_old_text
 from earful.storage.filters import Filter
 from earful.storage.questions import snapshot
@@ -98,13 +99,20 @@ def test_any_two_periods_can_be_compared(engine):
     assert ask(engine, earlier, versus=(WEEK.since, WEEK.until)).change == -ask(engine).change
 
 
-def test_a_change_of_model_is_not_a_change_of_opinion(engine):
-    fill(engine, USUAL, USUAL | {"-battery": 200})
+@pytest.mark.parametrize("read_anew", ["id > '3'", "text LIKE '-login%%'"], ids=["all", "a part"])
+def test_a_change_of_model_is_not_a_change_of_opinion(engine, read_anew):
+    fill(engine, USUAL, USUAL | {"-battery": 200, "-login": 30})
     with engine.begin() as connection:
-        connection.exec_driver_sql("UPDATE earful.comments SET model_version = 'b' WHERE id > '3'")
+        connection.exec_driver_sql(
+            f"UPDATE earful.comments SET model_version = 'b' WHERE {read_anew}"
+        )
     found = ask(engine)
     assert "different models" in found.summary
-    assert not any(topic.reasons for topic in found.topics)
+    assert not any(topic.reasons for topic in found.topics) and not found.new_topics
+    with snapshot(engine) as connection:
+        page = overview(connection, WEEK, MIDDLE + timedelta(100))
+    marked = [s.start for s in page.previous.steps + page.current.steps if s.model_changed]
+    assert (page.model_changed, marked) == (True, [MIDDLE + timedelta(3)])
 
 
 def test_blanked_comments_are_not_quoted(engine):

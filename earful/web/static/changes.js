@@ -27,7 +27,7 @@ function details({ topic, part, from_volume, before, after, quotes }) {
 
 // A row that opens on its details. It stays as the reader left it through live updates.
 function row(change, key, open, tags, ...figures) {
-  const item = element("details", { class: tags.includes("noise") && "noise", open: (opened.get(key) ?? open) && "open" },
+  const item = element("details", { class: change.noise && "noise", open: (opened.get(key) ?? open) && "open" },
     element("summary", { "data-key": key },
       element("span", { class: "what" }, element("strong", {}, named(change.topic)), " ", tags.map((tag) => [element("small", {}, tag), " "])),
       figures),
@@ -45,9 +45,9 @@ export function showChanges(found) {
   const rest = thousandths(change) - topics.reduce((sum, topic) => sum + thousandths(topic.part), 0);
   const line = (kind, words, number) => element("p", { class: kind }, element("span", {}, words), amount(number));
   show("changes",
-    element("p", { class: "summary" }, found.summary.replace(/ -(?=\d\.\d\d)/g, " −")),
+    element("p", { class: "summary" }, found.summary.replace(/ -(?=\d\.\d\d)/g, " −").split("`").map((words, at) => (at % 2 ? element("code", {}, words) : words))),
     topics.map((item, at) => row(item, `part ${item.topic}`, chosen("topic") ? item.topic === chosen("topic") : at === 0 && !item.noise,
-      item.noise ? [...item.reasons, "noise"] : item.reasons, bar(item.part, most), amount(thousandths(item.part)))),
+      item.noise ? [...item.reasons, found.model_changed ? "may be the model" : "noise"] : item.reasons, bar(item.part, most), amount(thousandths(item.part)))),
     other_topics > 0 && line("rest", counted(other_topics, "other topic"), rest),
     line("rest whole", "Move in net", thousandths(change)),
     new_topics.length > 0 && element("h3", {}, "New in this period"),

@@ -10,7 +10,7 @@ const cell = (...children) => element("td", {}, ...children);
 const stretched = (kind, width, height, ...shapes) =>
   element("svg", { class: kind, viewBox: `0 0 ${width} ${height}`, preserveAspectRatio: "none", "aria-hidden": true }, ...shapes);
 
-function headlines({ current, previous: earlier, net_move_is_noise: noise, topic }) {
+function headlines({ current, previous: earlier, net_move_is_noise: noise, model_changed: mixed, topic }) {
   const previous = earlier?.comments ? earlier : null;
   const card = (name, value, change, note) =>
     element("div", {}, element("dt", {}, name), element("dd", {}, element("b", {}, value), change), element("dd", { class: "quiet" }, note));
@@ -20,13 +20,13 @@ function headlines({ current, previous: earlier, net_move_is_noise: noise, topic
     const change = current[field] != null && previous?.[field] != null && Number((current[field] - previous[field]).toFixed(2));
     return change ? arrow(change, Math.abs(change).toFixed(2), good) : "";
   };
-  const netBefore = previous?.mentions && `${signed(previous.net)} before${noise ? ", within noise" : ""}`;
+  const netBefore = previous?.mentions && `${signed(previous.net)} before${mixed ? ", but the model changed" : noise ? ", within noise" : ""}`;
   const share = (field) => `${percent(current[field], current.mentions)} of mentions`;
   const anyTopic = topic ? ", any topic" : "";
   return [
-    card("Net sentiment", net(current), shift("net", noise ? 0 : 1), netBefore || counted(current.mentions, "mention")),
-    compared("Complaints", "negative", -1, share("negative")),
-    compared("Praise", "positive", 1, share("positive")),
+    card("Net sentiment", net(current), shift("net", noise || mixed ? 0 : 1), netBefore || counted(current.mentions, "mention")),
+    compared("Complaints", "negative", mixed ? 0 : -1, share("negative")),
+    compared("Praise", "positive", mixed ? 0 : 1, share("positive")),
     compared(`Comments${anyTopic}`, "comments", 0, span(current)),
     current.rating != null &&
       card(`Rating${anyTopic}`, current.rating.toFixed(2), shift("rating", 0), previous?.rating != null ? `${previous.rating.toFixed(2)} before` : "on average"),
@@ -50,7 +50,7 @@ function ranking(overview, topics, polarity, good) {
     element("th", { scope: "row" }, toggle("topic", topic.topic, { polarity })),
     cell(sparkline(topic.trend, polarity)),
     cell(element("b", {}, count(topic[polarity]))),
-    compared && cell(move(topic[polarity], topic.previous[polarity], good)),
+    compared && cell(move(topic[polarity], topic.previous[polarity], overview.model_changed ? 0 : good)),
     cell(net(topic)),
   ));
   const more = topics.length === limit && limit < 100;
@@ -106,8 +106,11 @@ function volume(overview) {
 export function showOverview(overview) {
   const { topic } = overview;
   facts.few = overview.few;
-  show("caution", overview.search_left_out &&
-    "There are too many comments in this period to count a search, so it narrows only the list of comments. Choose fewer days to narrow the numbers too.");
+  show("caution", [
+    overview.topic_ignored && "This topic is ignored, so nothing is counted for it.",
+    overview.search_left_out &&
+      "There are too many comments in this period to count a search, so it narrows only the list of comments. Choose fewer days to narrow the numbers too.",
+  ].filter(Boolean).join(" ") || false);
   show("dates", span(overview.current));
   show("headlines", headlines(overview));
   show("trend-title", topic ? ["Sentiment on ", named(topic)] : "Sentiment over time");

@@ -3,7 +3,7 @@ import { element, part, quiet, show } from "./dom.js";
 import { address, go } from "./state.js";
 import { compact, count, facts, isoDay, net, signed, stepName } from "./words.js";
 
-const LEFT = 40, TOP = 22, LINE = 86, GAP = 24, BARS = 128, BOTTOM = 24;
+const LEFT = 40, TOP = 22, LINE = 86, GAP = 24, BARS = 128, BOTTOM = 24, MARK = 96;
 const HEIGHT = TOP + LINE + GAP + BARS + BOTTOM, FLOOR = HEIGHT - BOTTOM;
 let drawn, pointed = null;
 
@@ -12,7 +12,7 @@ export function joined({ previous, current }) {
   const before = previous?.comments ? previous.steps : [];
   const [last, first] = [before.at(-1), current.steps[0]];
   if (!last || last.start !== first?.start) return { steps: [...before, ...current.steps], boundary: before.length };
-  const shared = { start: first.start };
+  const shared = { start: first.start, model_changed: first.model_changed };
   for (const name of ["positive", "negative", "neutral", "mentions", "comments"]) shared[name] = last[name] + first[name];
   shared.net = shared.mentions ? (shared.positive - shared.negative) / shared.mentions : null;
   const [start, end] = [first.start, current.steps[1]?.start ?? current.until].map(Date.parse);
@@ -59,6 +59,20 @@ function bars(steps, centre, width, stride) {
   ];
 }
 
+// A mark is named only where there is room beside the last name.
+function modelMarks(steps, stride, width) {
+  let free = 0;
+  return steps.flatMap((step, at) => {
+    if (!step.model_changed) return [];
+    const x = Math.round(LEFT + at * stride) + 0.5, left = x > width - MARK ? x - MARK : x, named = left >= free;
+    if (named) free = left + MARK;
+    return [
+      element("line", { class: "strong model", x1: x, x2: x, y1: TOP, y2: FLOOR, "stroke-dasharray": "4 3" }),
+      named && element("text", { x: x + (left < x ? -5 : 5), y: TOP + LINE + 16, "text-anchor": left < x ? "end" : "start" }, "Model changed"),
+    ];
+  });
+}
+
 export function showTrend(overview) {
   const { steps, boundary } = joined(overview), width = part("trend").clientWidth;
   const stride = (width - LEFT) / steps.length, centre = (at) => LEFT + (at + 0.5) * stride;
@@ -77,6 +91,7 @@ export function showTrend(overview) {
     element("rect", { id: "cursor", y: TOP - 4, height: FLOOR - TOP + 6, width: 0, rx: 4 }),
     ...netLine(steps, centre, width, stride),
     ...bars(steps, centre, width, stride),
+    modelMarks(steps, stride, width),
     steps.map((step, at) => at % every === 0 && centre(at) < width - 24 &&
       element("text", { x: centre(at), y: HEIGHT - 5, "text-anchor": "middle" }, stepName(step.start, overview.grain))),
   ));
@@ -93,6 +108,7 @@ function point(at) {
   show("tip",
     element("strong", {}, stepName(step.start, drawn.overview.grain, true)),
     row("Net", net(step)), row("Praise", count(step.positive)), row("Complaints", count(step.negative)), row("Neutral", count(step.neutral)),
+    step.model_changed && element("div", {}, "The model changed here"),
   );
   const aside = drawn.stride / 2 + 6, { offsetWidth } = part("tip");
   part("tip").style.left = `${Math.max(0, x > part("trend").clientWidth / 2 ? x - aside - offsetWidth : x + aside)}px`;
