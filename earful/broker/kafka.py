@@ -78,6 +78,8 @@ class Kafka(ExitStack):
         self._options = _client_options(settings)
         self._lock = threading.Lock()
         self._producer: KafkaProducer | None = None
+        self._seen: dict[Partition, tuple[int, int]] = {}
+        self._late, self._look_at = False, 0.0
 
     def __enter__(self) -> "Kafka":
         await_broker(self._settings, self._options["ssl_context"], TIMEOUT_MS / 1000)
@@ -137,26 +139,43 @@ class Kafka(ExitStack):
                     raise
                 time.sleep(0.2)
 
+    def _offsets(self, lane: Lane) -> dict[Partition, tuple[int, int]]:
+        """For each partition, the first message that no worker has acknowledged, and the end."""
+        topic = topic_name(self._settings, lane)
+        with self._explained():
+            (described,) = self._admin.describe_topics([topic])
+            partitions = [
+                TopicPartition(topic, part["partition_index"]) for part in described["partitions"]
+            ]
+            done = self._acknowledged(group_name(self._settings, lane))
+            first, end = (
+                self._admin.list_partition_offsets(dict.fromkeys(partitions, edge))
+                for edge in (OffsetSpec.EARLIEST, OffsetSpec.LATEST)
+            )
+        return {
+            (topic, part.partition): (
+                max(first[part].offset, done[part].offset if part in done else 0),
+                end[part].offset,
+            )
+            for part in partitions
+        }
+
     def lag(self) -> dict[Partition, int]:
         """For each partition, the messages that no worker has acknowledged."""
-        lag = {}
-        with self._explained():
-            for lane in LANES:
-                topic, group = topic_name(self._settings, lane), group_name(self._settings, lane)
-                (described,) = self._admin.describe_topics([topic])
-                partitions = [
-                    TopicPartition(topic, part["partition_index"])
-                    for part in described["partitions"]
-                ]
-                done = self._acknowledged(group)
-                first, end = (
-                    self._admin.list_partition_offsets(dict.fromkeys(partitions, edge))
-                    for edge in (OffsetSpec.EARLIEST, OffsetSpec.LATEST)
-                )
-                for part in partitions:
-                    start = max(first[part].offset, done[part].offset if part in done else 0)
-                    lag[topic, part.partition] = max(0, end[part].offset - start)
-        return lag
+        return {
+            part: max(0, end - start)
+            for lane in LANES
+            for part, (start, end) in self._offsets(lane).items()
+        }
+
+    def live_is_late(self, seconds: float) -> bool:
+        """Whether live messages still wait that did at the last look. It looks every `seconds`."""
+        if time.monotonic() >= self._look_at:
+            earlier, self._seen = self._seen, self._offsets("live")
+            # A transactional producer leaves a marker that is never acknowledged.
+            self._late = any(self._seen[part][0] < end - 1 for part, (_, end) in earlier.items())
+            self._look_at = time.monotonic() + seconds
+        return self._late
 
     def backlog(self) -> int:
         return sum(self.lag().values())

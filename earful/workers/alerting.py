@@ -18,6 +18,7 @@ from earful.insights.watch import check_alerts
 from earful.storage import alerts
 from earful.storage.database import patiently
 from earful.storage.state import read_state
+from earful.workers.rescoring import keep_catching_up
 from earful.workers.roles import Role
 
 if TYPE_CHECKING:
@@ -122,5 +123,8 @@ def alert_roles(engine: Engine, settings: Settings) -> list[Role]:
     if not settings.alerts.enabled:
         return []
     notifier = Notifier(engine, settings)
-    checking: Role = partial(_keep_checking, engine, list(notifier.services))
-    return [checking, partial(_keep_sending, notifier)] if notifier.services else [checking]
+    roles: list[Role] = [
+        partial(_keep_checking, engine, list(notifier.services)),
+        partial(keep_catching_up, engine, settings),
+    ]
+    return [*roles, partial(_keep_sending, notifier)] if notifier.services else roles

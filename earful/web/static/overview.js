@@ -20,7 +20,7 @@ function headlines({ current, previous: earlier, net_move_is_noise: noise, model
     const change = current[field] != null && previous?.[field] != null && Number((current[field] - previous[field]).toFixed(2));
     return change ? arrow(change, Math.abs(change).toFixed(2), good) : "";
   };
-  const netBefore = previous?.mentions && `${signed(previous.net)} before${mixed ? ", but the model changed" : noise ? ", within noise" : ""}`;
+  const netBefore = previous?.mentions && `${signed(previous.net)} before${mixed ? ", model changed" : noise ? ", within noise" : ""}`;
   const share = (field) => `${percent(current[field], current.mentions)} of mentions`;
   const anyTopic = topic ? ", any topic" : "";
   return [

@@ -140,6 +140,18 @@ BEGIN
     RETURN NULL;
 END $$;
 
+-- One who deletes aspects only to write them anew sets earful.keep_topics, and calls this after.
+CREATE FUNCTION earful.drop_unused(names text[]) RETURNS void LANGUAGE plpgsql
+SET enable_seqscan = off SET jit = off AS $$
+BEGIN
+    WITH gone AS (
+        DELETE FROM earful.topics WHERE topic = ANY(names COLLATE "C")
+        AND (SELECT true FROM earful.aspects WHERE topic = topics.topic LIMIT 1) IS NULL
+        RETURNING topic
+    )
+    DELETE FROM earful.alerts WHERE topic IN (SELECT topic FROM gone);
+END $$;
+
 CREATE FUNCTION earful.count_mentions() {TRIGGER}
 BEGIN
     IF NOT EXISTS (SELECT FROM changed) THEN
@@ -178,12 +190,9 @@ BEGIN
         -- A topic is somebody's words, so it goes with its last aspect. The lock waits for
         -- writers that may have just used its number.
         PERFORM pg_advisory_xact_lock(hashtext('earful topics'));
-        WITH gone AS (
-            DELETE FROM earful.topics WHERE topic IN (SELECT topic FROM changed)
-            AND (SELECT true FROM earful.aspects WHERE topic = topics.topic LIMIT 1) IS NULL
-            RETURNING topic
-        )
-        DELETE FROM earful.alerts WHERE topic IN (SELECT topic FROM gone);
+        IF current_setting('earful.keep_topics', true) IS DISTINCT FROM 'on' THEN
+            PERFORM earful.drop_unused(ARRAY(SELECT DISTINCT topic FROM changed));
+        END IF;
     END IF;
     RETURN NULL;
 END $$;

@@ -1,0 +1,65 @@
+import threading
+
+import click
+from msgspec.structs import replace
+from tqdm import tqdm
+
+from earful.cli.filtering import HELP, why_empty
+from earful.cli.options import device_option, with_settings
+from earful.cli.terminal import note
+from earful.config import Settings
+from earful.errors import EarfulError
+from earful.storage.database import open_database
+from earful.storage.filters import read_filter
+from earful.storage.rescoring import backlog
+from earful.storage.state import read_state
+from earful.types import Device
+from earful.workers.live_model import LiveModel
+from earful.workers.rescoring import Rescorer
+
+
+@click.command("rescore")
+@click.option("--source")
+@click.option("--since", help=HELP["since"])
+@click.option("--until", help=HELP["until"])
+@device_option
+@with_settings
+def command(
+    source: str | None,
+    since: str | None,
+    until: str | None,
+    device: Device | None,
+    settings: Settings,
+) -> None:
+    """Have the live model read the comments that another model read, the newest first.
+
+    It may be stopped at any time. Run it again, and it goes on where it left off.
+    """
+    settings = replace(settings, device=device or settings.device)
+    with open_database(settings) as engine:
+        with engine.connect() as connection:
+            chosen = read_filter(read_state(connection).zone, source, since=since, until=until)
+            if source and (problem := why_empty(connection, chosen)):
+                raise EarfulError(problem)
+        model = LiveModel(engine, settings)
+        with engine.connect() as connection:
+            left = backlog(connection, chosen, model.analyzer.version)
+        done = 0
+        with (
+            Rescorer(engine, settings, model, threading.Event()) as rescorer,
+            tqdm(total=left.stale, unit=" comments", delay=2, disable=None, leave=False) as bar,
+        ):
+            for stored in rescorer.run(chosen):
+                done += stored
+                bar.update(stored)
+        with engine.connect() as connection:
+            left = backlog(connection, chosen, model.analyzer.version)
+    click.echo(f"Rescored {done:,} with model {model.analyzer.version}.")
+    for count, words in (
+        (left.labelled, "left alone, since a person's label applies"),
+        (left.blanked, "left alone, since retention has removed the text"),
+    ):
+        if count:
+            click.echo(f"  {count:,} {words}.")
+    if left.stale:
+        note(f"Another model has scored {left.stale:,} meanwhile. See `earful status` for which.")

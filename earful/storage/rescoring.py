@@ -1,0 +1,111 @@
+"""Finds the comments that another model read, and gives them new readings.
+
+Each row names its model, so the rows themselves are the record of what is left to do.
+"""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from itertools import starmap
+from typing import NamedTuple
+
+from sqlalchemy import Connection, text
+
+from earful.storage.filters import Filter
+from earful.storage.plan import execute, stored_versions
+from earful.storage.versions import hash_text
+from earful.storage.write import Reading, SourceText, lock_sources, replace_readings
+
+# Rows are read up to this much text, and one more, so that long comments do not fill the memory.
+MOST_BYTES = 1_000_000
+OPEN = "NOT labelled AND blanked_at IS NULL"
+
+
+class Stale(NamedTuple):
+    created_at: datetime
+    source: str
+    id: str
+    text: str
+
+
+class Backlog(NamedTuple):
+    """Comments that another model read: those that can be rescored, and those that cannot."""
+
+    stale: int
+    labelled: int
+    blanked: int
+
+
+def backlog(connection: Connection, chosen: Filter, version: str) -> Backlog:
+    where, parameters = chosen.where()
+    statement = f"""
+        SELECT count(*) FILTER (WHERE {OPEN}), count(*) FILTER (WHERE labelled),
+            count(*) FILTER (WHERE NOT labelled AND blanked_at IS NOT NULL)
+        FROM earful.comments WHERE {where} AND model_version <> :version
+    """
+    return Backlog(*connection.execute(text(statement), parameters | {"version": version}).one())
+
+
+def stale_comments(
+    connection: Connection, chosen: Filter, version: str, after: Stale | None, most: int
+) -> list[Stale]:
+    """The newest first, going on from `after`."""
+    where, parameters = chosen.where()
+    if after:
+        where += " AND (created_at, source, id) < (:at, :at_source, :at_id)"
+        parameters |= {"at": after.created_at, "at_source": after.source, "at_id": after.id}
+    order = "ORDER BY created_at DESC, source DESC, id DESC"
+    # Statistics from before the change of model say that no row is stale. On them the planner
+    # would read and sort the whole table for each batch.
+    statement = f"""
+        SET LOCAL enable_sort = off; SET LOCAL enable_incremental_sort = off; SET LOCAL jit = off;
+        SELECT created_at, source, id, text FROM (
+            SELECT *, sum(octet_length(text)) OVER ({order}) - octet_length(text) AS before FROM (
+                SELECT created_at, source, id, text FROM earful.comments
+                WHERE {where} AND model_version <> :version AND {OPEN} {order} LIMIT :most
+            ) AS newest
+        ) AS sized WHERE before < {MOST_BYTES} {order}
+    """
+    rows = connection.execute(text(statement), parameters | {"version": version, "most": most})
+    return list(starmap(Stale, rows))
+
+
+def inbox_is_late(connection: Connection, seconds: float) -> bool:
+    """Whether a live message has waited that long."""
+    statement = """
+        SELECT published_at < now() - make_interval(secs => :seconds) FROM earful.inbox
+        WHERE lane = 'live' ORDER BY id LIMIT 1
+    """
+    return bool(connection.scalar(text(statement), {"seconds": seconds}))
+
+
+def store_readings(
+    connection: Connection, batch: Sequence[Stale], readings: Mapping[SourceText, Reading]
+) -> int:
+    """Passes over any that was edited, deleted, labelled or blanked since. Counts the rest."""
+    lock_sources(connection, {comment.source for comment in batch})
+    texts = {(comment.source, comment.id): comment.text for comment in batch}
+    read = {key: readings[key[0], words] for key, words in texts.items()}
+    versions = [
+        held
+        for key, held in stored_versions(connection, texts).items()
+        if held.text_of.text_hash == hash_text(texts[key])
+        and held.model_version != read[key].model_version
+        and not (held.labelled or held.blanked_at)
+    ]
+    # A topic that is left without aspects for a moment must keep its number and its alerts.
+    statement = """
+        SET LOCAL earful.keep_topics = on;
+        SELECT DISTINCT topic FROM json_array_elements(:rows) AS key, LATERAL (
+            SELECT topic FROM earful.aspects WHERE source = key->>0 AND comment_id = key->>1
+            OFFSET 0
+        ) AS found
+    """
+    topics = execute(connection, statement, [held.key for held in versions]).scalars().all()
+    replace_readings(connection, versions, read)
+    connection.execute(
+        text(
+            "SELECT earful.drop_unused(CAST(:topics AS text[])); SET LOCAL earful.keep_topics = off"
+        ),
+        {"topics": topics},
+    )
+    return len(versions)
