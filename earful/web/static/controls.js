@@ -2,6 +2,7 @@
 import { element, named, part, show } from "./dom.js";
 import { openReview } from "./review.js";
 import { address, chosen, go, link, query, since } from "./state.js";
+import "./theme.js";
 import { openTopics } from "./topics.js";
 
 const PERIODS = { "24h": "24 h", "7d": "7 days", "30d": "30 days", "90d": "90 days", "365d": "Year", all: "All" };
@@ -69,10 +70,3 @@ addEventListener("keydown", (event) => {
   if (event.key === "Escape") closeMenus(null);
   if (event.key === "/" && !event.target.matches("input, select")) (event.preventDefault(), part("search").focus());
 });
-
-const root = document.documentElement;
-root.style.colorScheme = localStorage.getItem("theme") ?? "";
-part("theme").onclick = () => {
-  const dark = (root.style.colorScheme || (matchMedia("(prefers-color-scheme: dark)").matches && "dark")) === "dark";
-  localStorage.setItem("theme", (root.style.colorScheme = dark ? "light" : "dark"));
-};
