@@ -13,11 +13,10 @@ from torch import Tensor, nn
 from transformers import AttentionInterface
 
 from earful.model.folder import GRAPH, WEIGHTS
-from earful.model.int8 import RUNTIME_OPS
 from earful.model.networks.reader import Network
 from earful.model.tokens import Batch
 
-OPSET = 20
+OPSET = 24
 INLINE_BYTES = 16_384
 
 
@@ -27,13 +26,14 @@ def _fused_attention(
     heads = query.shape[1]
     # The operator splits the heads itself. The exporter drops the reshapes that cancel out.
     query, key, value = (part.transpose(1, 2).flatten(2) for part in (query, key, value))
+    # Given each row's length in place of a mask, it takes half the time.
+    lengths = (mask == 0).sum((1, 2, 3))
     output = torch.onnx.ops.symbolic(
-        f"{RUNTIME_OPS}::MultiHeadAttention",
-        (query, key, value, None, None, mask.expand(-1, 1, query.shape[1], -1)),
-        {"num_heads": heads},
+        "Attention",
+        (query, key, value, None, None, None, lengths),
+        {"q_num_heads": heads, "kv_num_heads": heads},
         dtype=torch.float32,
         shape=query.shape,
-        version=1,
     )
     return output, None
 

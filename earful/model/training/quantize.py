@@ -3,26 +3,29 @@
 import copy
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from earful.model.int8 import Int8Embedding, Int8Linear
+from earful.model.int8 import Int8Embedding, Int8Linear, Silu
 from earful.model.networks.reader import Network
 from earful.model.tokens import Batch
 
 # Candidate bounds for a layer's inputs, as shares of the largest value seen.
 CLIPS = (1.0, 0.85, 0.7, 0.6, 0.5, 0.4, 0.3)
+# GELU(x) is close to SiLU(1.702 x) / 1.702, which takes a third of the time.
+SHARPNESS = 1.702
 
 
-def _layer_inputs(network: Network, batches: Sequence[Batch]) -> dict[str, list[Tensor]]:
-    seen: dict[str, list[Tensor]] = defaultdict(list)
+def _layer_inputs(network: Network, batches: Sequence[Batch]) -> dict[nn.Module, list[Tensor]]:
+    seen: dict[nn.Module, list[Tensor]] = defaultdict(list)
     real = torch.empty(0)
     hooks = [
         layer.register_forward_pre_hook(
-            lambda _, inputs, name=name: seen[name].append(inputs[0][real].half())
+            lambda layer, inputs: seen[layer].append(inputs[0][real].half())
         )
-        for name, layer in network.encoder.named_modules(prefix="encoder")
+        for layer in network.encoder.modules()
         if isinstance(layer, nn.Linear)
     ]
     for batch in batches:
@@ -33,13 +36,14 @@ def _layer_inputs(network: Network, batches: Sequence[Batch]) -> dict[str, list[
     return seen
 
 
-def _fit(layer: nn.Linear, inputs: Tensor) -> Int8Linear:
+def _fit(layer: nn.Linear, true: Tensor, given: Tensor) -> Int8Linear:
+    """`given` are the inputs that it will get in the graph, in place of the `true` ones."""
     # A few channels are many times larger than the rest. Half of that gap moves into the weights.
-    peaks = inputs.abs().amax(0)
+    peaks = given.abs().amax(0)
     smoothing = (peaks.median() / peaks.clamp(min=peaks.median())).sqrt()
-    inputs = inputs * smoothing
+    inputs = given * smoothing
     low, high = inputs.min().item(), inputs.max().item()
-    peak = max(-low, high)
+    peak, rounded = max(-low, high), torch.empty_like(inputs)
 
     def bounds(share: float) -> tuple[float, float]:
         return max(low, -share * peak), min(high, share * peak)
@@ -47,18 +51,47 @@ def _fit(layer: nn.Linear, inputs: Tensor) -> Int8Linear:
     def error(share: float) -> float:
         bottom, top = bounds(share)
         step = max(top - bottom, 1e-6) / 255
-        return ((inputs.clamp(bottom, top) / step).round() * step - inputs).square().sum().item()
+        torch.clamp(inputs, bottom, top, out=rounded).div_(step).round_().mul_(step)
+        return rounded.sub_(inputs).square_().sum().item()
 
-    return Int8Linear(layer, smoothing, *bounds(min(CLIPS, key=error)))
+    fitted = Int8Linear(layer, smoothing, *bounds(min(CLIPS, key=error)))
+    fitted.drift.copy_(layer.weight @ true.mean(0) - fitted.mean_output(given))
+    return fitted
+
+
+def _blocks(network: Network) -> list[Any]:
+    """The encoder's layers, if they are laid out as BERT's and RoBERTa's are."""
+    config = network.encoder.config
+    known = config.model_type in ("bert", "roberta", "xlm-roberta")
+    gelu = known and config.hidden_act in ("gelu", "quick_gelu")
+    return list(network.encoder.encoder.layer) if gelu else []
+
+
+def _streamline(block: Any) -> None:
+    # Attention is linear in its values, so they can carry the smoothing of its output.
+    value, mixing = block.attention.self.value, block.attention.output.dense
+    value.output_gain.copy_(mixing.smoothing)
+    mixing.smoothed_already = True
+
+    block.intermediate.dense.output_gain.fill_(SHARPNESS)
+    block.intermediate.intermediate_act_fn = Silu()
+    block.output.dense.input_gain = SHARPNESS
 
 
 @torch.no_grad()
 def quantize(network: Network, batches: Sequence[Batch]) -> Network:
     network = copy.deepcopy(network).cpu().eval()
-    for name, inputs in _layer_inputs(network, batches).items():
-        layer = network.get_submodule(name)
-        assert isinstance(layer, nn.Linear)
-        network.set_submodule(name, _fit(layer, torch.cat(inputs).float()))
+    seen = _layer_inputs(network, batches)
+    widening = {block.output.dense: block.intermediate.dense for block in _blocks(network)}
+    for name, layer in list(network.named_modules()):
+        if isinstance(layer, nn.Linear) and layer in seen:
+            true = given = torch.cat(seen[layer]).float()
+            if before := widening.get(layer):
+                wide = before(torch.cat(seen[before]).float())
+                given = nn.functional.silu(SHARPNESS * wide) / SHARPNESS
+            network.set_submodule(name, _fit(layer, true, given))
+    for block in _blocks(network):
+        _streamline(block)
     words = network.encoder.get_input_embeddings()
     assert isinstance(words, nn.Embedding)
     network.encoder.set_input_embeddings(Int8Embedding(words))
