@@ -2,11 +2,10 @@
 
 import ctypes
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
-from typing import NamedTuple, Protocol, get_args
+from typing import get_args
 
 import numpy as np
 
@@ -14,34 +13,14 @@ from earful.errors import EarfulError
 from earful.model.decoding import Spans, decode
 from earful.model.folder import BUNDLED, GRAPH, ModelConfig, read_config
 from earful.model.language import may_be_english
-from earful.model.tokens import Array, Batch, Outputs, Tokens, read_tokenizer
+from earful.model.streams import Read, Runtime, Streams
+from earful.model.tokens import Array, Tokens, read_tokenizer
 from earful.types import DEFAULT_DOMAIN, MAX_TEXT, Aspect, Device, storable
 
 # Texts are tokenised this many characters at a time, which bounds the memory of a large call.
-CHUNK_CHARACTERS = 300_000
-# A batch takes in shorter windows only down to this share of its longest.
-LEAST_FILL = 0.7
+CHUNK_CHARACTERS = {"cpu": 120_000, "cuda": 500_000}
 
 Names = str | Sequence[str]
-
-
-class Runtime(Protocol):
-    device: str
-    batch_tokens: int
-    streams: int
-
-    def run(self, batch: Batch) -> Sequence[Array]:
-        """The outputs of `Cascade.forward`. Called from up to `streams` threads at once."""
-
-
-class Read(NamedTuple):
-    """One batch: each row's text, each cell's token, and what the network made of them."""
-
-    text: Array
-    token: Array
-    can_start: Array
-    can_end: Array
-    outputs: Outputs
 
 
 def _has_torch() -> bool:
@@ -76,9 +55,12 @@ def _open_runtime(folder: Path, config: ModelConfig, device: Device) -> Runtime:
 
         return OnnxRuntime(folder)
     require_torch("Device 'cuda'" if on_gpu else f"A model without {GRAPH}")
-    from earful.model.runtime_torch import TorchRuntime
+    from earful.model.runtime_cuda import CudaRuntime
+    from earful.model.runtime_torch import TorchRuntime, pick_device
 
-    return TorchRuntime(folder, config, device)
+    chosen = pick_device(device)
+    kind = CudaRuntime if chosen.type == "cuda" and config.is_plain else TorchRuntime
+    return kind(folder, config, chosen)
 
 
 class Analyzer:
@@ -119,28 +101,25 @@ class Analyzer:
         texts = _checked(texts)
         domains = self._embeddings(domain, source, len(texts))
         results: list[list[Aspect] | None] = [None] * len(texts)
-        for rows in _english_chunks(texts):
+
+        def score_chunk(rows: list[int]) -> None:
             chunk = [texts[row] for row in rows]
             tokens = self.tokenize(chunk, domains[rows])
-            found = decode(chunk, tokens, self._spans(tokens), self.config.calibration)
+            spans = self._spans(streams.read(tokens))
+            found = decode(chunk, tokens, spans, self.config.calibration)
             for row, aspects in zip(rows, found, strict=True):
                 results[row] = aspects
+
+        with Streams(self._runtime) as streams:
+            streams.each(score_chunk, _chunks(texts, results, CHUNK_CHARACTERS[self.device]))
         return results
 
     def tokenize(self, texts: list[str], embeddings: Array) -> Tokens:
         return Tokens(storable(texts), embeddings, self._tokenizer, self.config)
 
     def read(self, tokens: Tokens) -> list[Read]:
-        def run(windows: Array) -> Read:
-            batch, token, can_start = tokens.batch(windows)
-            outputs = Outputs(*self._runtime.run(batch))
-            return Read(tokens.text[windows], token, can_start, batch.can_end, outputs)
-
-        batches = list(_batches(tokens.lengths, self._runtime.batch_tokens))
-        if len(batches) < 2:
-            return list(map(run, batches))
-        with ThreadPoolExecutor(self._runtime.streams) as pool:
-            return list(pool.map(run, batches))
+        with Streams(self._runtime) as streams:
+            return streams.read(tokens)
 
     def _embeddings(self, domain: Names, source: Names | None, count: int) -> Array:
         if isinstance(domain, str) and (source is None or isinstance(source, str)):
@@ -148,9 +127,9 @@ class Analyzer:
         domains, sources = _each(domain, count, "domains"), _each(source or "", count, "sources")
         return np.array(list(map(self.config.row, domains, sources)), np.int64)
 
-    def _spans(self, tokens: Tokens) -> Spans:
+    def _spans(self, batches: list[Read]) -> Spans:
         found = [Spans(*np.empty((5, 0), np.int64))]
-        for text, token, can_start, _, (score, last, polarity, *_) in self.read(tokens):
+        for text, token, can_start, _, (score, last, polarity, *_) in batches:
             cells = rows, columns = np.nonzero(can_start & (score >= self.config.threshold))
             first = token[cells]
             reach = last[cells] - columns
@@ -180,25 +159,19 @@ def _checked(texts: Iterable[str]) -> list[str]:
     return texts
 
 
-def _english_chunks(texts: list[str]) -> Iterator[list[int]]:
+def _chunks(
+    texts: list[str], results: list[list[Aspect] | None], characters: int
+) -> Iterator[list[int]]:
+    """The rows that the network must read. Those with no letter or digit get their result here."""
     rows, size = [], 0
     for row, text in enumerate(texts):
-        if may_be_english(text):
+        if not any(map(str.isalnum, text)):
+            results[row] = []
+        elif may_be_english(text):
             rows.append(row)
             size += len(text) + 1
-        if size >= CHUNK_CHARACTERS:
+        if size >= characters:
             yield rows
             rows, size = [], 0
     if rows:
         yield rows
-
-
-def _batches(lengths: Array, tokens: int) -> Iterator[Array]:
-    """Windows of like length, longest first, so that little is padding and streams end together."""
-    order = np.argsort(-lengths, kind="stable")
-    while len(order):
-        longest = lengths[order[0]]
-        batch = order[: max(1, tokens // longest)]
-        batch = batch[lengths[batch] >= LEAST_FILL * longest]
-        yield batch
-        order = order[len(batch) :]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from earful.model.tokens import ADDRESS, Array, Tokens
+from earful.model.tokens import ADDRESS, Array, Tokens, may_hold_address
 from earful.types import POLARITIES, Aspect
 
 
@@ -63,6 +63,6 @@ def decode(
         if any(map(str.isalnum, term)):  # an emoji or a full stop names nothing
             results[text].append(Aspect(start, end, term, POLARITIES[polarity], chance))
     return [
-        _outside_addresses(text, aspects) if aspects and ADDRESS.search(text) else aspects
+        _outside_addresses(text, aspects) if aspects and may_hold_address(text) else aspects
         for text, aspects in zip(texts, results, strict=True)
     ]

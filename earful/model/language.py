@@ -5,7 +5,7 @@ from typing import Any
 
 import pycld2
 
-from earful.model.tokens import ADDRESS
+from earful.model.tokens import ADDRESS, may_hold_address
 
 SAMPLE_CHARACTERS = 2000
 # How likely English may be, against the likeliest language, in a text that is set aside: where
@@ -22,9 +22,11 @@ def _second_detector() -> Any:
 
 def may_be_english(text: str) -> bool:
     """False only if two detectors rule English out: alone, each misjudges short English."""
-    text = ADDRESS.sub(" ", text[:SAMPLE_CHARACTERS])
+    text = text[:SAMPLE_CHARACTERS]
+    if may_hold_address(text):
+        text = ADDRESS.sub(" ", text)
     if not text.isprintable():  # the first detector refuses control characters
-        text = "".join(character if character.isprintable() else " " for character in text)
+        text = text.translate({ord(odd): " " for odd in set(text) if not odd.isprintable()})
     first = pycld2.detect(text, isPlainText=True, bestEffort=True)[2][0][1]
     if first == "en" or not any(map(str.isalpha, text)):
         return True

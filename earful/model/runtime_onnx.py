@@ -1,15 +1,19 @@
 """Runs a model's int8 graph on the CPU, without torch."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from earful.model.cores import usable_cores
 from earful.model.folder import GRAPH, damaged
-from earful.model.tokens import Array, Batch
+from earful.model.tokens import Array, Batch, like_lengths
 
 # ONNX Runtime reports usage to its maker unless this is set before it is imported.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 import onnxruntime
+
+# Larger batches outgrow a core's cache, and smaller ones read the weights more often.
+BATCH_TOKENS = 320
 
 
 def _has_vnni() -> bool:
@@ -19,7 +23,6 @@ def _has_vnni() -> bool:
 
 class OnnxRuntime:
     device = "cpu"
-    batch_tokens = 384
 
     def __init__(self, folder: Path) -> None:
         options = onnxruntime.SessionOptions()
@@ -39,8 +42,13 @@ class OnnxRuntime:
             )
         except Exception as error:  # its error classes share no base
             raise damaged(folder, error) from None
-        cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else None
-        self.streams = len(cores) if cores else os.cpu_count() or 1
+
+    @property
+    def streams(self) -> int:
+        return usable_cores()
+
+    def batches(self, lengths: Array) -> Iterator[Array]:
+        return like_lengths(lengths, BATCH_TOKENS)
 
     def run(self, batch: Batch) -> Sequence[Array]:
         outputs: Sequence[Array] = self._session.run(None, batch._asdict())

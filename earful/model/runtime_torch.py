@@ -1,21 +1,28 @@
-"""Runs the network on torch: on a GPU, or for a model that has no CPU graph."""
+"""Runs the network on torch: as it is written, for a model that has no quicker way."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+import numpy as np
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 
 from earful.errors import EarfulError
+from earful.model.cores import usable_cores
 from earful.model.folder import WEIGHTS, ModelConfig, damaged
 from earful.model.int8 import dequantize
 from earful.model.networks import build_network
 from earful.model.networks.reader import Network
-from earful.model.tokens import Array, Batch
+from earful.model.tokens import Array, Batch, like_lengths
+
+log = logging.getLogger(__name__)
 
 
 def pick_device(name: str) -> torch.device:
+    if torch.get_num_threads() > usable_cores():  # torch knows nothing of a container's quota
+        torch.set_num_threads(usable_cores())
     available = torch.cuda.is_available()
     if name == "cuda" and not available:
         raise EarfulError("Device 'cuda' was asked for, but torch finds no CUDA GPU.")
@@ -44,13 +51,44 @@ def read_network(folder: Path, config: ModelConfig) -> Network:
 class TorchRuntime:
     streams = 1
 
-    def __init__(self, folder: Path, config: ModelConfig, device: str) -> None:
-        self._device = pick_device(device)
-        self.device = self._device.type
-        self.batch_tokens = 32_768 if self.device == "cuda" else 1024
-        self._network = read_network(folder, config).to(self._device)
+    def __init__(self, folder: Path, config: ModelConfig, device: torch.device) -> None:
+        self._device, self.device = device, device.type
+        self.batch_tokens = 16_384 if self.device == "cuda" else 1024
+        try:
+            self._network = read_network(folder, config).to(device)
+        except torch.OutOfMemoryError:
+            raise _no_room("the model") from None
+
+    def batches(self, lengths: Array) -> Iterator[Array]:
+        return like_lengths(lengths, self.batch_tokens)
 
     def run(self, batch: Batch) -> Sequence[Array]:
+        """Out of memory, it halves this batch and all that follow."""
+        rows, size = len(batch.ids), batch.ids.size
+        if size <= self.batch_tokens or rows == 1:
+            try:
+                return self._run(batch)
+            except torch.OutOfMemoryError:
+                if rows == 1:
+                    raise _no_room("a single text") from None
+            # Only here has the error let go of the tensors in its frames.
+            self._free_memory()
+            self.batch_tokens = min(self.batch_tokens, size // 2)
+            log.warning("The GPU ran out of memory. Batches now hold %d tokens.", self.batch_tokens)
+        halves = [
+            self.run(Batch(*(field[half] for field in batch)))
+            for half in (slice(rows // 2), slice(rows // 2, None))
+        ]
+        return [np.concatenate(parts) for parts in zip(*halves, strict=True)]
+
+    def _run(self, batch: Batch) -> Sequence[Array]:
         with torch.inference_mode(), autocast(self._device):
             outputs = self._network(*(torch.from_numpy(array).to(self._device) for array in batch))
         return [output.cpu().numpy() for output in outputs]
+
+    def _free_memory(self) -> None:
+        torch.cuda.empty_cache()
+
+
+def _no_room(what: str) -> EarfulError:
+    return EarfulError(f"The GPU has no memory left for {what}. Free some, or use device 'cpu'.")

@@ -1,7 +1,7 @@
 """Texts as tokens, windows and padded batches. Training and inference share all three."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,6 +19,25 @@ HANDLE = r"(?<![\w@])@\w+(?:[.@-]\w+)*"
 ADDRESS = re.compile(f"{URL}|{HANDLE}")
 # Tokens of context on each side of a cut that falls inside a sentence.
 MARGIN = 12
+
+
+def may_hold_address(text: str) -> bool:
+    """Spares most texts the search for `ADDRESS`, which takes twenty times as long."""
+    return "@" in text or "://" in text or "w." in text or "W." in text
+
+
+def like_lengths(lengths: Array, tokens: int, least_fill: float = 0.7) -> Iterator[Array]:
+    """Batches of windows, the longest first so that streams end together.
+
+    A batch takes in shorter windows only down to `least_fill` of its longest.
+    """
+    order = np.argsort(-lengths, kind="stable")
+    while len(order):
+        longest = lengths[order[0]]
+        batch = order[: max(1, tokens // longest)]
+        batch = batch[lengths[batch] >= least_fill * longest]
+        yield batch
+        order = order[len(batch) :]
 
 
 def adapt_tokenizer(tokenizer: Tokenizer) -> Tokenizer:

@@ -1,0 +1,46 @@
+"""How many cores the process has, and whose texts they read first."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+
+_hurried = ContextVar("hurried", default=False)
+_turn = threading.Condition()
+_in_a_hurry = 0
+
+
+@cache
+def usable_cores() -> int:
+    """Counts affinity and a container's quota, under cgroups v1 or v2."""
+    import loky  # not above, since a single text never asks
+
+    return int(loky.cpu_count())
+
+
+@contextmanager
+def hurry() -> Iterator[None]:
+    """While this thread scores, the process's other calls pause after the windows in hand."""
+    global _in_a_hurry
+    with _turn:
+        _in_a_hurry += 1
+    mark = _hurried.set(True)
+    try:
+        yield
+    finally:
+        _hurried.reset(mark)
+        with _turn:
+            _in_a_hurry -= 1
+            _turn.notify_all()
+
+
+def is_hurried() -> bool:
+    return _hurried.get()
+
+
+def give_way() -> None:
+    """Waits for one hurried call at most, so that a run of them slows the rest but stops none."""
+    with _turn:
+        if _in_a_hurry:
+            _turn.wait()
