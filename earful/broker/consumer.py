@@ -12,7 +12,7 @@ import faust
 from faust.transport.drivers import aiokafka as driver
 
 from earful.broker.kafka import Partition, group_name, tls_context, topic_name
-from earful.broker.messages import LANES, Lane, Message
+from earful.broker.messages import BATCHES_AT_ONCE, GATHER_SECONDS, LANES, Lane, Message
 from earful.config import Settings
 from earful.errors import EarfulError
 
@@ -20,11 +20,8 @@ from earful.errors import EarfulError
 for _name in ("faust", "mode", "aiokafka", __name__):
     logging.getLogger(_name).setLevel(logging.CRITICAL + 1)
 
-# Messages held ahead of the model. Live ones are often one comment each, and bulk ones hundreds.
-READ_AHEAD: dict[Lane, int] = {"live": 400, "bulk": 8}
-# A batch is short, since the other lane, a rebalance or a SIGTERM may be waiting for it to end.
-BATCH_BYTES = 150_000
-GATHER_SECONDS = 0.1
+# A usual message's size. Live ones are often one comment each, and bulk ones hundreds.
+MESSAGE_BYTES: dict[Lane, int] = {"live": 375, "bulk": 18_750}
 
 
 class _ConsumeOnly(faust.App):
@@ -58,35 +55,37 @@ def _credentials(settings: Settings) -> Any:
     )
 
 
-def _batches(events: Sequence[Any]) -> Iterator[list[Any]]:
+def _batches(events: Sequence[Any], most_bytes: int) -> Iterator[list[Any]]:
     batch, size = [], 0
     for event in events:
         batch.append(event)
         size += len(event.message.value or b"")
-        if size >= BATCH_BYTES:
+        if size >= most_bytes:
             yield batch
             batch, size = [], 0
     if batch:
         yield batch
 
 
-def _message(event: Any) -> Message:
+def _message(event: Any, lane: Lane) -> Message:
     m = event.message
-    return Message(
-        f"{m.topic}, partition {m.partition}, offset {m.offset}", m.value or b"", m.timestamp
-    )
+    origin = f"{m.topic}, partition {m.partition}, offset {m.offset}"
+    return Message(origin, m.value or b"", m.timestamp, lane)
 
 
 class Consumer:
     """An app for each lane: in one, a full bulk buffer would stop the fetching of live messages."""
 
-    def __init__(self, settings: Settings, handle: Callable[[list[Message]], object]) -> None:
+    def __init__(
+        self, settings: Settings, handle: Callable[[list[Message]], object], batch_bytes: int
+    ) -> None:
+        self._batch_bytes = batch_bytes
         self._settings = settings
         self._handle = handle
         self._apps: list[faust.App] = []
         self._failure: BaseException | None = None
-        # One thread, so the lanes take turns and a live batch waits for one bulk batch at most.
-        self._executor = ThreadPoolExecutor(1)
+        self._executor = ThreadPoolExecutor(BATCHES_AT_ONCE * len(LANES))
+        self._in_hand: set[asyncio.Task[bool]] = set()
 
     @property
     def settled(self) -> bool:
@@ -121,12 +120,11 @@ class Consumer:
                     self._failure = EarfulError(f"The Kafka consumer failed: {crash!r}")
         finally:
             stop.set()
-            await asyncio.wrap_future(self._executor.submit(lambda: None))  # the batch in hand
-            await asyncio.sleep(0.05)  # and its acknowledgement
+            await asyncio.gather(*self._in_hand, return_exceptions=True)
             await asyncio.gather(*(app.stop() for app in apps))
 
     def _app(self, lane: Lane, scratch: str, stop: threading.Event) -> faust.App:
-        settings, ahead = self._settings, READ_AHEAD[lane]
+        settings, ahead = self._settings, self._batch_bytes // MESSAGE_BYTES[lane]
         app = _ConsumeOnly(
             group_name(settings, lane),
             broker=[f"kafka://{address}" for address in settings.kafka_addresses],
@@ -154,28 +152,53 @@ class Consumer:
         topic = app.topic(topic_name(settings, lane), key_serializer="raw", value_serializer="raw")
 
         async def score(stream: Any) -> None:
+            room, latest = asyncio.Semaphore(BATCHES_AT_ONCE), None
             # take() would acknowledge a batch whose body raised.
             async for events in stream.noack_take(ahead, within=GATHER_SECONDS):
-                for batch in _batches(events):
+                for batch in _batches(events, self._batch_bytes):
+                    await room.acquire()
                     # What came before a rebalance is fetched again, by whoever has it now.
                     batch = [
                         e for e in batch if e.message.generation_id == app.consumer_generation_id
                     ]
-                    if batch and await self._handled(batch, stop):
-                        for event in batch:
-                            await stream.ack(event)
+                    latest = asyncio.create_task(
+                        self._see_through(stream, batch, lane, latest, stop)
+                    )
+                    self._in_hand.add(latest)
+                    latest.add_done_callback(self._in_hand.discard)
+                    latest.add_done_callback(lambda _: room.release())
 
         app.agent(topic, name=f"score_{lane}")(score)
         return app
 
-    async def _handled(self, events: list[Any], stop: threading.Event) -> bool:
+    async def _see_through(
+        self,
+        stream: Any,
+        events: list[Any],
+        lane: Lane,
+        before: asyncio.Task[bool] | None,
+        stop: threading.Event,
+    ) -> bool:
+        """Acknowledges only after the batch `before`, or Faust might commit past that one."""
+        handled = not events or await self._handled(events, lane, stop)
+        if (before and not await before) or not handled:
+            return False
+        try:
+            for event in events:
+                await stream.ack(event)
+        except Exception as error:
+            self._failure = error
+            return False
+        return True
+
+    async def _handled(self, events: list[Any], lane: Lane, stop: threading.Event) -> bool:
         """Never raises: Faust would restart the agent and read on past the batch."""
 
         def handle() -> bool:
             if stop.is_set() or self._failure:
                 return False
             try:
-                self._handle(list(map(_message, events)))
+                self._handle([_message(event, lane) for event in events])
             except BaseException as error:
                 self._failure = error
                 return False

@@ -20,6 +20,12 @@ LANES: tuple[Lane, ...] = get_args(Lane)
 MOST_RECORDS = 250
 # Closed at this size, a message stays under a broker's usual megabyte with its last record too.
 MOST_BYTES = 100_000
+# A batch is closed at this size, since a rebalance or a SIGTERM may be waiting for it to end.
+BATCH_BYTES = {"cpu": 150_000, "cuda": 2_400_000}
+# In each lane, so that one batch is written while the next is scored.
+BATCHES_AT_ONCE = 2
+# A worker lets messages gather this long, since small batches cost more for each comment.
+GATHER_SECONDS = 0.1
 
 _AUTHOR = re.compile(r'("author"\s*:\s*)"((?:[^"\\]|\\.)*)"?')
 
@@ -29,6 +35,7 @@ class Message(NamedTuple):
     payload: bytes
     # Seconds since 1970.
     published_at: float | None = None
+    lane: Lane = "live"
 
 
 def _private(record: Record, key: bytes) -> Record:

@@ -1,4 +1,5 @@
 import shlex
+import threading
 from contextlib import ExitStack
 
 import click
@@ -38,7 +39,8 @@ def command(files: tuple[str, ...], source: str, options: FileOptions, settings:
         engine = stack.enter_context(open_database(settings))
         with engine.connect() as connection:
             refuse_if_erased(connection, source)
-        send = sender(engine, settings, stack.enter_context(open_publisher(engine, settings)))
+        publisher, stop = stack.enter_context(open_publisher(engine, settings)), threading.Event()
+        send = sender(engine, settings, publisher, stop)
         usable = False
         for file in opened:
             note(file.describe())
@@ -52,7 +54,7 @@ def command(files: tuple[str, ...], source: str, options: FileOptions, settings:
             with tqdm(
                 total=file.row_count, unit=" rows", delay=2, disable=None, leave=False
             ) as bar:
-                tally = import_records(engine, send, file.records(stamp), bar.update)
+                tally = import_records(engine, send, file.records(stamp), bar.update, stop)
             _summarise(file.name, tally)
             usable |= tally.read > tally.rejected or not tally.read
         apply_retention(engine, settings)

@@ -20,9 +20,10 @@ class KafkaWorker:
         self._kafka = kafka
         self._worker = worker
         self._settings = settings
-        self._consumer = Consumer(settings, self._handle)
+        self._consumer = Consumer(settings, self._handle, worker.batch_bytes)
         self._stop = threading.Event()
-        self._busy = False
+        # When each batch in hand was last tried. One that hangs is not excused by the others.
+        self._attempts: dict[int, float] = {}
         self._excuse()
 
     def _excuse(self) -> None:
@@ -30,14 +31,15 @@ class KafkaWorker:
         self._excused_at = time.monotonic()
 
     def _handle(self, messages: list[Message]) -> None:
+        thread = threading.get_ident()
+
         def attempt() -> None:
-            self._excuse()
+            self._attempts[thread] = time.monotonic()
             self._worker.process(messages)
 
-        self._busy = True
         patiently(attempt, self._stop)
-        self._busy = False
         self._excuse()
+        del self._attempts[thread]
 
     def consume(self, stop: threading.Event) -> None:
         self._stop = stop
@@ -54,13 +56,12 @@ class KafkaWorker:
         while not stop.wait(LOOK_SECONDS):
             lag = patiently(self._lag, stop)
             # A transactional producer leaves a marker that keeps the lag at 1 for good.
-            if (
-                self._consumer.settled
-                and not self._busy
-                and all(lag.get(part, 0) <= 1 for part in self._consumer.partitions)
+            if self._consumer.settled and all(
+                lag.get(part, 0) <= 1 for part in self._consumer.partitions
             ):
                 self._excuse()
-            if time.monotonic() - self._excused_at > self._settings.stall_seconds:
+            since = min(self._attempts.copy().values(), default=self._excused_at)
+            if time.monotonic() - since > self._settings.stall_seconds:
                 abort(
                     f"No progress for {self._settings.stall_seconds} s. Exiting, to be restarted."
                 )

@@ -5,35 +5,56 @@ import sys
 import threading
 import time
 from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 
 from sqlalchemy import Engine
 
 from earful.broker.inbox import Inbox
-from earful.broker.messages import Message, decode
+from earful.broker.messages import (
+    BATCH_BYTES,
+    BATCHES_AT_ONCE,
+    GATHER_SECONDS,
+    LANES,
+    Lane,
+    Message,
+    decode,
+)
 from earful.broker.metrics import BATCH, LATENCY, PROCESSED, REJECTED
 from earful.config import Settings
+from earful.errors import Stopped
 from earful.model.analyzer import Analyzer
+from earful.model.cores import hurry
 from earful.storage.database import patiently
 from earful.storage.rejects import set_aside
 from earful.storage.state import read_state
-from earful.storage.write import store
+from earful.storage.write import Reading, SourceText, store
 from earful.types import Reject
 from earful.workers.live_model import LiveModel
 
 log = logging.getLogger(__name__)
 
-IDLE_SECONDS = 0.1
+# Between two looks at an inbox that was empty.
+IDLE_SECONDS = 0.2
+DRAIN_SECONDS = 0.02
 REJECT_NOTICE_SECONDS = 10
 
 
 class Worker:
+    """May be shared between threads."""
+
     def __init__(
         self, engine: Engine, settings: Settings, analyzer: Analyzer | None = None
     ) -> None:
         self._engine = engine
         self.records = self._rejected = 0
         self._quiet_until = 0.0
+        self._counting = threading.Lock()
         self.model = LiveModel(engine, settings, analyzer)
+
+    @property
+    def batch_bytes(self) -> int:
+        return BATCH_BYTES[self.model.analyzer.device]
 
     def process(self, messages: Sequence[Message]) -> None:
         """On return all of the batch is durable, and the broker may acknowledge it."""
@@ -45,17 +66,24 @@ class Worker:
             records = [item for item in items if not isinstance(item, Reject)]
             if len(records) < len(items):
                 self._set_aside([item for item in items if isinstance(item, Reject)])
-            store(self._engine, records, self.model.read)
-        self.records += len(records)
+            live = any(message.lane == "live" for message in messages)
+            store(self._engine, records, self._read_first if live else self.model.read)
+        with self._counting:
+            self.records += len(records)
         PROCESSED.inc(len(records))
         if published := [message.published_at for message in messages if message.published_at]:
             LATENCY.observe(time.time() - min(published))
+
+    def _read_first(self, items: Sequence[SourceText]) -> list[Reading]:
+        with hurry():
+            return list(self.model.read(items))
 
     def _set_aside(self, rejects: list[Reject]) -> None:
         with self._engine.begin() as connection:
             set_aside(connection, rejects)
         REJECTED.inc(len(rejects))
-        self._rejected += len(rejects)
+        with self._counting:
+            self._rejected += len(rejects)
         if time.monotonic() >= self._quiet_until:  # a flood must not flood the log too
             self._quiet_until = time.monotonic() + REJECT_NOTICE_SECONDS
             log.warning(
@@ -65,17 +93,38 @@ class Worker:
             )
 
 
-def _step(inbox: Inbox, worker: Worker, stop: threading.Event) -> None:
-    if not patiently(lambda: inbox.deliver(worker.process), stop):
-        stop.wait(IDLE_SECONDS)
-
-
 def serve_inbox(inbox: Inbox, worker: Worker, stop: threading.Event) -> None:
-    while not stop.is_set():
-        _step(inbox, worker, stop)
+    """Each lane has threads of its own, so a live comment waits for no bulk batch."""
+
+    def catch_up(lane: Lane) -> None:
+        size = worker.batch_bytes
+        step = partial(inbox.deliver, worker.process, size, [lane])
+        while patiently(step, stop) >= size and not stop.is_set():
+            pass
+
+    running: dict[Future[None], Lane] = {}
+    with ThreadPoolExecutor(BATCHES_AT_ONCE * len(LANES)) as pool:
+        try:
+            while not stop.is_set():
+                for ended in [task for task in running if task.done()]:
+                    del running[ended]
+                    ended.result()
+                for lane in patiently(inbox.fronts, stop):
+                    if list(running.values()).count(lane) < BATCHES_AT_ONCE:
+                        running[pool.submit(catch_up, lane)] = lane
+                stop.wait(GATHER_SECONDS if running else IDLE_SECONDS)
+        finally:
+            stop.set()
+    for task in running:
+        task.result()
 
 
-def drain_inbox(inbox: Inbox, worker: Worker, receipt: int = sys.maxsize) -> None:
+def drain_inbox(
+    inbox: Inbox, worker: Worker, receipt: int = sys.maxsize, stop: threading.Event | None = None
+) -> None:
     """Works beside any other workers until all that was published up to `receipt` is stored."""
-    while patiently(lambda: inbox.holds(receipt)):
-        _step(inbox, worker, threading.Event())
+    stop = stop or threading.Event()
+    while patiently(partial(inbox.holds, receipt), stop):
+        delivered = patiently(partial(inbox.deliver, worker.process, worker.batch_bytes), stop)
+        if stop.wait(0 if delivered else DRAIN_SECONDS):
+            raise Stopped

@@ -97,6 +97,41 @@ def test_history_does_not_hold_up_the_present(pipeline):
     assert ahead[0] < 50_000
 
 
+def test_a_live_comment_waits_for_no_bulk_batch(pipeline):
+    begun, freed = threading.Event(), threading.Event()
+
+    def hold_history(messages):
+        if messages[0].lane == "bulk":
+            begun.set()
+            freed.wait(120)
+
+    pipeline.publisher.publish(comments(range(10_000)), "bulk")
+    with pipeline.worker(hold_history):
+        try:
+            assert begun.wait(60)
+            pipeline.publisher.publish([Comment("s", "now", "+screen")], "live")
+            assert list(wait_for(pipeline.stored)) == ["now"]
+        finally:
+            freed.set()
+
+
+def test_a_batch_that_fails_comes_again_though_a_later_one_was_stored(pipeline):
+    def fail_when_overtaken(messages):
+        if first.setdefault("payload", messages[0].payload) in [m.payload for m in messages]:
+            wait_for(pipeline.stored)
+            raise ZeroDivisionError
+
+    first = {}
+    long = [Comment("s", str(id), "x" * MAX_TEXT) for id in range(12)]
+    pipeline.publisher.publish(long, "bulk")
+    with pipeline.worker(fail_when_overtaken) as running:
+        wait_for(lambda: any(role.done() for role in running))
+    assert 0 < len(pipeline.stored()) < 12
+    with pipeline.worker():
+        pipeline.wait_until_empty()
+    assert len(pipeline.stored()) == 12
+
+
 def test_authors_are_hashed_before_they_are_published(pipeline):
     seen = []
     pipeline.publisher.publish([Comment("s", "1", "hello", author="someone")], "live")
