@@ -103,6 +103,10 @@ services:
 
   scheduler:
     <<: *role
+    image: earful:train
+    build:
+      <<: *build
+      target: train
     command: [scheduler]
 
   web:
