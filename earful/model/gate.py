@@ -19,8 +19,8 @@ LEAST_TEXTS = 20
 LEAST_ASPECTS = 10
 RESAMPLES = 10_000
 # The share of resamples in which the candidate must win. A hundred held-out labels measure a gain
-# to within about 3 F1, so 95% would turn most real gains away, and to let in an equal costs little.
-BETTER = 0.8
+# to within about 4 F1, so 95% would turn most real gains away, and to let in an equal costs little.
+BETTER = 0.75
 # What "clearly" means. Several sources share the remaining chance of a false alarm.
 CLEARLY = 0.95
 # A loss within this much F1 is never clear.
@@ -28,7 +28,7 @@ SLACK = 1.0
 # With fewer texts than this a source counts only in the whole: a bootstrap would be too sure.
 LEAST_TEXTS_ALONE = 10
 # With fewer aspects than these, honest labels too could look like noise: all sources, and one.
-LEAST_RARE, LEAST_RARE_ALONE, LEAST_ASPECTS_ALONE = 8, 20, 20
+LEAST_RARE, LEAST_RARE_ALONE, LEAST_ASPECTS_ALONE = 5, 30, 20
 
 Predictions = Sequence[Sequence[Aspect]]
 

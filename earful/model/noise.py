@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from earful.model.metrics import judge
 from earful.types import POLARITIES, Aspect, Label
 
 # How often noise may get past each test.
@@ -13,6 +14,8 @@ DRAWS = 10_000
 # How far from guessing to perfect a model must get. Noise has habits that can be learned, such
 # as marking long words, so to beat guessing at all is not enough.
 LEAST_SKILL = 0.2
+# What a pair of polarities adds to the agreement: opposite ones say more than a neutral does.
+SIGNS = np.array([{"positive": 1, "negative": -1, "neutral": 0}[name] for name in POLARITIES])
 
 
 class Findings(NamedTuple):
@@ -22,14 +25,17 @@ class Findings(NamedTuple):
     found: Sequence[Sequence[Aspect]]
 
 
-def _matches(findings: Findings) -> np.ndarray:
-    """The spans found exactly, counted by the label's polarity and the model's."""
+def _agreement(findings: Findings) -> np.ndarray:
+    """The labelled aspects, counted by their polarity and by what the model made of that place.
+
+    A model that misses a span still shows what it thinks: by its nearest aspect, or by having none.
+    """
     table = np.zeros((len(POLARITIES),) * 2, np.int64)
     for label, found in zip(*findings, strict=True):
-        gold = {(aspect.start, aspect.end): aspect.polarity for aspect in label.aspects}
-        for aspect in found:
-            if polarity := gold.get((aspect.start, aspect.end)):
-                table[POLARITIES.index(polarity), POLARITIES.index(aspect.polarity)] += 1
+        for aspect in label.aspects:
+            nearest = min(found, key=lambda other: abs(other.start - aspect.start), default=None)
+            said = nearest.polarity if nearest else "neutral"
+            table[POLARITIES.index(aspect.polarity), POLARITIES.index(said)] += 1
     return table
 
 
@@ -43,7 +49,7 @@ def spans_are_noise(findings: Sequence[Findings], least: int) -> bool:
         for label, found in pairs
         for _ in found
     ]
-    hits, expected = sum(_matches(each).sum() for each in findings), sum(odds)
+    hits, expected = sum(span for each in findings for span, _ in judge(*each)), sum(odds)
     if hits - expected <= LEAST_SKILL * (len(odds) - expected):
         return True
     guesses = np.random.default_rng(0).binomial(len(odds), expected / len(odds), DRAWS)
@@ -51,11 +57,11 @@ def spans_are_noise(findings: Sequence[Findings], least: int) -> bool:
 
 
 def polarities_are_noise(findings: Sequence[Findings], least_rare: int) -> bool:
-    """A permutation test: would the models agree as often if the polarities were shuffled?
+    """A permutation test: would the models agree as well if the polarities were shuffled?
 
     Where nearly all labels have one polarity, a shuffle changes nothing, and so this is False.
     """
-    tables = [_matches(each) for each in findings]
+    tables = [_agreement(each) for each in findings]
     if sum(table.sum() - table.sum(1).max() for table in tables) < least_rare:
         return False
     random, agreed = np.random.default_rng(0), np.zeros(DRAWS, np.int64)
@@ -68,5 +74,5 @@ def polarities_are_noise(findings: Sequence[Findings], least_rare: int) -> bool:
                 dealt = random.hypergeometric(deck[:, kind], deck[:, kind + 1 :].sum(1), wanted)
                 deck[:, kind] -= dealt
                 wanted -= dealt
-                agreed += dealt * (kind == said)
-    return bool(np.mean(agreed >= sum(table.trace() for table in tables)) > CHANCE)
+                agreed += dealt * SIGNS[kind] * SIGNS[said]
+    return bool(np.mean(agreed >= sum(SIGNS @ table @ SIGNS for table in tables)) > CHANCE)

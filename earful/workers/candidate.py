@@ -26,6 +26,8 @@ log = logging.getLogger("earful.retraining")
 BASE, LIVE, CANDIDATE, JUDGEMENT = "base", "live", "candidate", "judgement.json"
 # Of a source's training labels, this many are enough to tell whether they are noise.
 MOST_UNSEEN = 1000
+# At this threshold a model gives its view of spans that it would never report.
+FAINT = 0.001
 
 
 class Source(Struct):
@@ -69,6 +71,7 @@ def examine(job: Job) -> Judgement:
         return Trial(labels, read(live, labels, source), read(candidate, labels, source))
 
     trials = {name: trial(s.held_out, name) for name, s in job.sources.items() if s.held_out}
+    base.config.threshold = FAINT
     some = {name: source.training[:MOST_UNSEEN] for name, source in job.sources.items()}
     unseen = {name: Findings(labels, read(base, labels, name)) for name, labels in some.items()}
     return decide(trials, trial(read_labels(GENERAL_CHECK), None), unseen)

@@ -37,7 +37,7 @@ function nextRun({ next_at, least_new_labels, scheduler_running, problem }, late
 }
 
 function scoreRow(score, verdict) {
-  const kind = score.worse >= 0.95 ? "negative" : verdict === "promoted" && score.better >= 0.8 && "positive";
+  const kind = score.worse >= 0.95 ? "negative" : verdict === "promoted" && score.better >= 0.75 && "positive";
   return element("tr", {},
     element("th", { scope: "row" }, CHECKS[score.check] ?? named(score.source)),
     [count(score.texts), score.live.toFixed(1), score.candidate.toFixed(1)].map((figure) => element("td", {}, figure)),
