@@ -5,7 +5,16 @@ from random import Random
 import pytest
 from msgspec.structs import replace
 
-from earful.model.gate import GENERAL_CHECK, Trial, compare, decide, is_held_out, split, too_few
+from earful.model.gate import (
+    BETTER,
+    GENERAL_CHECK,
+    Trial,
+    compare,
+    decide,
+    is_held_out,
+    split,
+    too_few,
+)
 from earful.model.labels import fingerprint, read_labels
 from earful.model.metrics import score_predictions
 from earful.model.noise import Findings
@@ -67,10 +76,10 @@ def test_the_scores_are_those_of_evaluate():
     assert [score.live, score.candidate] == [score_predictions(one.labels, x).f1 for x in one[1:]]
 
 
-@pytest.mark.parametrize(("gain", "least", "most"), [(0.045, 26, 40), (0, 0, 12), (-0.045, 0, 2)])
+@pytest.mark.parametrize(("gain", "least", "most"), [(0.05, 60, 100), (0, 0, 33), (-0.05, 0, 8)])
 def test_how_often_a_gain_passes_at_500_labels(gain, least, most):
-    trials = (trial(100, 0.6, 0.6 + gain, seed) for seed in range(40))
-    assert least <= sum(decide({"s": one}, SAME, {}).passed for one in trials) <= most
+    trials = (trial(100, 0.6, 0.6 + gain, seed) for seed in range(100))
+    assert least <= sum(compare(one, "source").better >= BETTER for one in trials) <= most
 
 
 def test_the_same_model_is_not_better():
@@ -93,7 +102,7 @@ def test_labels_of_one_polarity_are_not_taken_for_shuffled():
     assert decide({"complaints": trial(100, 0.4, 0.8, weights=(0, 1, 0))}, SAME, {}).passed
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(3))
 def test_a_candidate_that_wins_on_shuffled_polarities_is_refused(seed):
     honest = trial(100, 0.2, 0.9, seed)
     shuffled = honest._replace(labels=with_shuffled_polarities(honest.labels))

@@ -82,8 +82,15 @@ def test_from_a_correction_to_a_better_model_and_back(running, engine, earful, p
     expect(page.locator("#headlines")).to_contain_text(f"{new}Retrained from {old}")
     expect(page.locator("#workers")).to_contain_text(f"{new} on cpu")
 
+    cameras = "SELECT sum(negative) FROM reporting.daily WHERE topic = 'camera'"
+    earful("rescore")
+    assert rows(engine, cameras) == [(2,)]
+    assert_totals_equal_recount(engine)
+
     assert f"Model {old} is live" in earful("models", "rollback")
     assert read(probe) == (old, missed)
+    earful("rescore")
+    assert rows(engine, cameras) == [(0,)]
     corrected = "SELECT term, polarity FROM reporting.aspects WHERE corrected"
     assert rows(engine, corrected) == [("camera", "positive")]
     assert rows(engine, "SELECT count(*) FROM reporting.comments") == [(len(sent),)]

@@ -5,6 +5,7 @@ import pytest
 from click.testing import CliRunner
 from msgspec.structs import replace
 
+from earful.cli.live import choose_model
 from earful.cli.main import earful as program
 from earful.errors import EarfulError
 from earful.model.folder import GRAPH, WEIGHTS
@@ -174,3 +175,10 @@ def test_the_cache_mends_itself_and_forgets_removed_models(engine, settings, mod
     cli("models", "rollback")
     cli("models", "remove", "mine")
     assert not weights.parent.exists()
+
+
+def test_a_command_without_a_database_says_which_model_it_uses(settings, model, go_live, capsys):
+    go_live(model("mine"))
+    assert choose_model(settings, live=True).version == "mine"
+    assert choose_model(settings, live=False).version != "mine"
+    assert "Add --live" in capsys.readouterr().err
