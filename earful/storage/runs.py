@@ -1,13 +1,14 @@
 """Retraining's runs, its schedule, and the lock that allows one run at a time."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
 from sqlalchemy import Connection, Engine, func, select, text
+from sqlalchemy.exc import DBAPIError
 
 from earful.storage.leases import lock_session
 
@@ -75,9 +76,13 @@ def run_lock(engine: Engine) -> Iterator[Connection | None]:
                     WHERE verdict = 'running'
                 """
                 session.execute(text(statement), {"reason": INTERRUPTED})
-        yield session if taken else None
-        if taken:  # the server would free it only a moment after the session closes
-            session.execute(select(func.pg_advisory_unlock(LOCK_CLASS, 0)))
+        try:
+            yield session if taken else None
+        finally:
+            # The server would free it only a moment after the session closes.
+            if taken and not session.invalidated:
+                with suppress(DBAPIError):
+                    session.execute(select(func.pg_advisory_unlock(LOCK_CLASS, 0)))
 
 
 def start_run(
