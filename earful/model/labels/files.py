@@ -32,6 +32,10 @@ class _Text(msgspec.Struct):
     text: str
 
 
+class _Sorted(_Text):
+    domain: str | None = None
+
+
 class _Aspect(msgspec.Struct):
     start: int
     end: int
@@ -110,3 +114,11 @@ def read_texts(path: Path) -> list[str]:
         return [label.text for label in read_label_file(path).labels]
     with _opened(path) as file:
         return [row.text for _, row in _rows(file, _Text)]
+
+
+def read_stated_domains(path: Path) -> dict[str, str]:
+    """By text, the `domain` that its line states. Only JSON Lines has one."""
+    if _reader(path) is not _read_lines:
+        return {}
+    with _opened(path) as file:
+        return {row.text: row.domain for _, row in _rows(file, _Sorted) if row.domain}

@@ -1,5 +1,7 @@
 """The cascade: two taggers find the targets' boundaries, and a classifier judges each target."""
 
+from typing import cast
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -32,17 +34,16 @@ class Cascade(Network):
     def _fuse(self, hidden: Tensor, inside: Tensor) -> Tensor:
         context = hidden[:, :1]
         if self.design.fusion == "cnn":
-            features = self.convolution(torch.cat([hidden, context.expand_as(hidden)], -1).mT).mT
-            fused: Tensor = torch.where(inside[..., None], features[:, None], 0.0).amax(2)
-            return fused
+            features: Tensor = self.convolution(
+                torch.cat([hidden, context.expand_as(hidden)], -1).mT
+            ).mT
+            return torch.where(inside[..., None], features[:, None], 0.0).amax(2)
         inside = inside.to(hidden.dtype)
         means = inside @ hidden / inside.sum(-1, keepdim=True).clamp(min=1)
         if self.design.fusion == "add":
-            fused = self.span(means + context)
-        else:
-            # The sum of two projections is one layer over the span and its context, concatenated.
-            fused = self.span(means) + self.context(context)
-        return fused
+            return cast(Tensor, self.span(means + context))
+        # The sum of two projections is one layer over the span and its context, concatenated.
+        return cast(Tensor, self.span(means) + self.context(context))
 
     def loss(
         self, ids: Tensor, mask: Tensor, domain: Tensor, can_end: Tensor, wanted: Wanted

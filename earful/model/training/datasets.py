@@ -1,7 +1,5 @@
 """A recipe's training sets: read, cleared of evaluation texts, and labelled by their teachers."""
 
-import gzip
-import json
 import logging
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +10,7 @@ from tqdm import tqdm
 from earful.model.analyzer import Analyzer
 from earful.model.labels import check_labels, fingerprint, read_labels, read_texts
 from earful.model.labels.checks import REPEAT
+from earful.model.labels.files import read_stated_domains
 from earful.model.training.lessons import Lesson, from_label, from_teacher
 from earful.model.training.recipe import Recipe, TrainingSet
 from earful.types import DEFAULT_DOMAIN, Label
@@ -60,9 +59,8 @@ def _fit_to_train_on(labels: list[Label], excluded: set[str], path: Path) -> lis
 
 
 def _narrower(path: Path, recipe: Recipe) -> dict[str, str]:
-    with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as lines:
-        rows = [json.loads(line) for line in lines if line.strip()]
-    return {row["text"]: name for row in rows if (name := recipe.narrower.get(row.get("domain")))}
+    stated = read_stated_domains(path).items()
+    return {text: recipe.narrower[domain] for text, domain in stated if domain in recipe.narrower}
 
 
 def _taught(
