@@ -32,7 +32,7 @@ def some_labels(count):
     ]
 
 
-def write_encoder(folder):
+def write_encoder(folder, layers=1):
     import torch
     from transformers import BertConfig, BertModel, BertTokenizer
 
@@ -42,7 +42,9 @@ def write_encoder(folder):
     BertTokenizer({word: at for at, word in enumerate(words)}).save_pretrained(folder)
     torch.manual_seed(0)
     sizes = {"hidden_size": 32, "intermediate_size": 64, "max_position_embeddings": 128}
-    config = BertConfig(vocab_size=len(words), num_hidden_layers=1, num_attention_heads=2, **sizes)
+    config = BertConfig(
+        vocab_size=len(words), num_hidden_layers=layers, num_attention_heads=2, **sizes
+    )
     config.update({"hidden_dropout_prob": 0.0, "initializer_range": 0.2})
     BertModel(config).save_pretrained(folder)
     return str(folder)

@@ -1,0 +1,90 @@
+from pathlib import Path
+from random import Random
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from safetensors.numpy import load_file
+
+import earful
+from earful.model.folder import WEIGHTS, read_config
+from earful.model.training.adapt import SourceLabels, adaptation
+from earful.model.training.datasets import read_courses
+from earful.model.training.examples import Examples
+from earful.model.training.lessons import from_label, from_teacher, varied
+from earful.model.training.recipe import Recipe, TrainingSet
+from earful.model.training.run import train
+from earful.model.training.start import starting_point
+from earful.types import Aspect, Label
+from tests.support.tiny import label, some_labels, write_encoder, write_labels
+
+FORMAT_1 = Path(__file__).with_name("format-1")
+
+
+def marked(before, term, after):
+    aspect = Aspect(len(before), len(before) + len(term), term, "positive")
+    return Label(before + term + after, [aspect])
+
+
+words = st.text("ab 😍.", max_size=6)
+
+
+@given(st.lists(st.builds(marked, words, st.text("xy.", min_size=1), words)), st.floats(0, 1))
+def test_varied_texts_keep_every_span_on_its_words(labels, share):
+    lessons = varied([from_label(one) for one in labels], share, Random(0))
+    terms = [lesson.text[o.start : o.end] for lesson in lessons for o in lesson.openings]
+    assert sorted(terms) == sorted(one.aspects[0].term for one in labels)
+    for lesson in lessons:
+        assert [o.end for o in lesson.openings] == [end for end, _ in lesson.closings]
+
+
+def test_a_warmer_teacher_is_less_sure():
+    teacher = earful.load(FORMAT_1, "cpu")
+
+    def surest(temperature):
+        (lesson,) = from_teacher(teacher, ["the strap is awful ."], "general", temperature)
+        return max(opening.chance for opening in lesson.openings)
+
+    assert 1 == surest(0) >= surest(1) > surest(3) > 0.5
+
+
+def test_a_line_is_sometimes_read_under_the_narrower_domain_that_it_states(tmp_path):
+    labels = [label("strap", "great") | {"domain": "watch"}, label("battery life", "awful")]
+    data = TrainingSet(write_labels(tmp_path / "train.jsonl", labels), repeat=50)
+    recipe = Recipe("unused", [data], start=str(FORMAT_1), narrower={"watch": "watches"})
+    _, tokenizer, config = starting_point(recipe)
+    examples = Examples(recipe, read_courses(recipe, tmp_path), tokenizer, config)
+    inputs, _ = examples.batch(np.concatenate(examples.schedule()))
+    seen = {
+        (length, config.domains[row])
+        for length, row in zip(inputs.mask.sum(1), inputs.domain, strict=True)
+    }
+    assert seen == {(7, "general"), (7, "watches"), (8, "general")}
+
+
+def test_a_model_grows_by_its_encoders_further_layers_and_can_keep_its_start(tmp_path):
+    data = [TrainingSet(write_labels(tmp_path / "train.jsonl", some_labels(32)))]
+    common = {"encoder": write_encoder(tmp_path / "encoder", layers=2), "int8": False, "epochs": 2}
+    short, tall = tmp_path / "short", tmp_path / "tall"
+    train(Recipe(str(short), data, layers=[0], **common))
+    train(Recipe(str(tall), data, start=str(short), averaged=1.0, **common))
+    assert read_config(tall).encoder["num_hidden_layers"] == 2
+    before, after = load_file(short / WEIGHTS), load_file(tall / WEIGHTS)
+    assert len(after) > len(before)
+    assert all(after[name] == pytest.approx(weights) for name, weights in before.items())
+    assert len(earful.load(tall, "cpu").analyze(["the strap is great ."])) == 1
+
+
+def test_adapting_guards_built_in_domains_only_and_starts_a_source_from_its_own(tmp_path):
+    labels = [marked("the ", "strap", " is great .")]
+    sources = {"general": SourceLabels("general", labels)}
+    recipe = adaptation(FORMAT_1, sources, ["we arrived ."], tmp_path / "model", tmp_path)
+    assert {(data.source, bool(data.teacher)) for data in recipe.train} == {
+        ("general", False),
+        (None, True),
+    }
+    network, _, config = starting_point(recipe)
+    own, built_in = config.row("general", "general"), config.row("general")
+    assert own != built_in == config.row("general", "another source")
+    assert network.domains.weight[own].equal(network.domains.weight[built_in])
