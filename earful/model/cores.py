@@ -32,7 +32,10 @@ def hurry() -> Iterator[None]:
         _hurried.reset(mark)
         with _turn:
             _in_a_hurry -= 1
-            _turn.notify_all()
+            if _in_a_hurry:
+                _turn.notify()
+            else:
+                _turn.notify_all()
 
 
 def is_hurried() -> bool:
@@ -40,7 +43,7 @@ def is_hurried() -> bool:
 
 
 def give_way() -> None:
-    """Waits for one hurried call at most, so that a run of them slows the rest but stops none."""
+    """Each hurried call that ends lets a waiter go, so a run of them stops nobody for good."""
     with _turn:
         if _in_a_hurry:
             _turn.wait()

@@ -35,7 +35,7 @@ _gpu = threading.Lock()
 Step = Callable[[], Tensor]
 
 
-class _InHalf(nn.Module):
+class InHalf(nn.Module):
     """An encoder in half precision. The heads around it stay exact, and cost next to nothing."""
 
     def __init__(self, encoder: Any) -> None:
@@ -55,6 +55,10 @@ class _InHalf(nn.Module):
 class _Recorder:
     def __init__(self) -> None:
         self._pool, self._stream = torch.cuda.graph_pool_handle(), torch.cuda.Stream()
+
+    def forget(self) -> None:
+        """A pool ends with its last graph. The stream stays, since cuBLAS keeps memory for each."""
+        self._pool = torch.cuda.graph_pool_handle()
 
     def __call__(self, step: Step) -> Step:
         """`step` as a graph. Its result must be read before any other graph is replayed."""
@@ -78,7 +82,7 @@ class CudaRuntime(TorchRuntime):
 
     def __init__(self, folder: Path, config: ModelConfig, device: torch.device) -> None:
         super().__init__(folder, config, device)
-        self._network.encoder = _InHalf(self._network.encoder)
+        self._network.encoder = InHalf(self._network.encoder)
         self._widest = config.window + len(config.markers)
         self._steps: dict[tuple[int, ...], tuple[Tensor, Step]] = {}
         self._record = _Recorder() if device.type == "cuda" else None
@@ -127,8 +131,8 @@ class CudaRuntime(TorchRuntime):
     def _free_memory(self) -> None:
         with _gpu:
             self._steps.clear()
-            # A pool ends with its last graph.
-            self._record = self._record and _Recorder()
+            if self._record:
+                self._record.forget()
             super()._free_memory()
 
 
