@@ -11,11 +11,10 @@ from torch import Tensor, nn
 from earful.model.int8 import Int8Embedding, Int8Linear, Silu
 from earful.model.networks.reader import Network
 from earful.model.tokens import Batch
+from earful.model.training.activation import FittedSilu, fit_silu
 
 # Candidate bounds for a layer's inputs, as shares of the largest value seen.
 CLIPS = (1.0, 0.85, 0.7, 0.6, 0.5, 0.4, 0.3)
-# GELU(x) is close to SiLU(1.702 x) / 1.702, which takes a third of the time.
-SHARPNESS = 1.702
 
 
 def _layer_inputs(network: Network, batches: Sequence[Batch]) -> dict[nn.Module, list[Tensor]]:
@@ -67,31 +66,38 @@ def _blocks(network: Network) -> list[Any]:
     return list(network.encoder.encoder.layer) if gelu else []
 
 
-def _streamline(block: Any) -> None:
+def _streamline(block: Any, silu: FittedSilu) -> None:
     # Attention is linear in its values, so they can carry the smoothing of its output.
     value, mixing = block.attention.self.value, block.attention.output.dense
     value.output_gain.copy_(mixing.smoothing)
     mixing.smoothed_already = True
 
-    block.intermediate.dense.output_gain.fill_(SHARPNESS)
+    block.intermediate.dense.output_gain.copy_(silu.slope)
+    block.intermediate.dense.output_shift.copy_(silu.shift)
     block.intermediate.intermediate_act_fn = Silu()
-    block.output.dense.input_gain = SHARPNESS
+    block.output.dense.input_gain.copy_(silu.gain)
 
 
 @torch.no_grad()
 def quantize(network: Network, batches: Sequence[Batch]) -> Network:
     network = copy.deepcopy(network).cpu().eval()
     seen = _layer_inputs(network, batches)
-    widening = {block.output.dense: block.intermediate.dense for block in _blocks(network)}
+    # The layer after each activation, with its block and the layer before.
+    narrowing = {
+        block.output.dense: (block, block.intermediate.dense) for block in _blocks(network)
+    }
+    silus = {}
     for name, layer in list(network.named_modules()):
         if isinstance(layer, nn.Linear) and layer in seen:
             true = given = torch.cat(seen[layer]).float()
-            if before := widening.get(layer):
+            if layer in narrowing:
+                block, before = narrowing[layer]
                 wide = before(torch.cat(seen[before]).float())
-                given = nn.functional.silu(SHARPNESS * wide) / SHARPNESS
+                silus[block] = fit_silu(block.intermediate.intermediate_act_fn, wide)
+                given = silus[block](wide)
             network.set_submodule(name, _fit(layer, true, given))
-    for block in _blocks(network):
-        _streamline(block)
+    for block, silu in silus.items():
+        _streamline(block, silu)
     words = network.encoder.get_input_embeddings()
     assert isinstance(words, nn.Embedding)
     network.encoder.set_input_embeddings(Int8Embedding(words))
