@@ -47,7 +47,7 @@ def fit_silu(activation: Callable[[Tensor], Tensor], inputs: Tensor) -> FittedSi
 
     def miss(fit: Tensor) -> Tensor:
         slope, shift, gain, constant = fit.T[..., None]
-        return wanted - FittedSilu(slope, shift, gain)(x) - constant
+        return wanted.sub(FittedSilu(slope, shift, gain)(x)).sub(constant)
 
     for _ in range(STEPS):
         slope, shift, gain, _constant = best.T[..., None]
