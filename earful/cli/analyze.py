@@ -6,14 +6,13 @@ from datetime import UTC
 import click
 import msgspec
 
-import earful
-from earful.cli.options import file_options, format_option, model_options, with_settings
+from earful.cli.live import Scorer, with_scorer
+from earful.cli.options import file_options, format_option
 from earful.cli.terminal import highlighted, note
-from earful.config import Settings
 from earful.errors import EarfulError
 from earful.ingest.chunks import in_chunks
 from earful.ingest.files.options import NO_COLUMN, FileOptions
-from earful.types import Aspect, Comment, Device, Record, Reject, parse_record
+from earful.types import Aspect, Comment, Record, Reject, parse_record
 
 
 @click.command("analyze")
@@ -22,27 +21,21 @@ from earful.types import Aspect, Comment, Device, Record, Reject, parse_record
     "--text", "texts", multiple=True, help="A comment, instead of a file. May be repeated."
 )
 @format_option("text", "jsonl")
-@model_options
 @file_options
-@with_settings
+@with_scorer
 def command(
     file: str | None,
     texts: tuple[str, ...],
     form: str,
-    domain: str,
-    model: str | None,
-    device: Device | None,
     options: FileOptions,
-    settings: Settings,
+    score: Scorer,
 ) -> None:
     """Show the aspects in a file or a text, without storing anything."""
     if (file and texts) or (not file and not texts and sys.stdin.isatty()):
         raise EarfulError('Give either a file or a text, as in --text "Great food, slow service".')
-    analyzer = earful.load(model or settings.model, device or settings.device)
-    analyzer.config.domain_index(domain)
     for chunk in in_chunks(_from_texts(texts) if texts else _from_file(file or "-", options)):
         comments = [item for item in chunk if isinstance(item, Comment)]
-        results = analyzer.score([comment.text for comment in comments], domain)
+        results = score([comment.text for comment in comments])
         if comments:
             click.echo(
                 "\n".join(map(_json_line if form == "jsonl" else _text_line, comments, results))

@@ -3,27 +3,22 @@ from pathlib import Path
 import click
 import msgspec
 
-import earful
-from earful.cli.options import format_option, model_options, with_settings
+from earful.cli.live import Scorer, with_scorer
+from earful.cli.options import format_option
 from earful.cli.tables import write_rows
-from earful.config import Settings
 from earful.model.labels import read_labels
 from earful.model.metrics import score_predictions
-from earful.types import Device
 
 
 @click.command("evaluate")
 @click.argument("file", type=click.Path(path_type=Path))
 @format_option("table", "json")
-@model_options
-@with_settings
-def command(
-    file: Path, form: str, domain: str, model: str | None, device: Device | None, settings: Settings
-) -> None:
+@with_scorer
+def command(file: Path, form: str, score: Scorer) -> None:
     """Score a model against labels. Only an exact span with the right polarity counts."""
     labels = read_labels(file)
-    analyzer = earful.load(model or settings.model, device or settings.device)
-    scores = score_predictions(labels, analyzer.analyze([label.text for label in labels], domain))
+    found = score([label.text for label in labels])
+    scores = score_predictions(labels, [aspects or [] for aspects in found])
     if form == "json":
         click.echo(msgspec.json.encode(scores))
         return

@@ -1,10 +1,19 @@
 """The model for a command that needs no database, unless it is asked for the live one."""
 
-import click
+import functools
+from collections.abc import Callable
+from typing import Any
 
+import click
+from msgspec.structs import replace
+
+from earful.cli.options import Command, device_option, with_settings
 from earful.cli.terminal import note
 from earful.config import Settings
 from earful.model.analyzer import Analyzer
+from earful.types import Aspect, Device
+
+Scorer = Callable[[list[str]], list[list[Aspect] | None]]
 
 live_option = click.option(
     "--live", is_flag=True, help="Read with the database's live model, as the workers do."
@@ -22,3 +31,35 @@ def choose_model(settings: Settings, live: bool) -> Analyzer:
     if settings.model_cache.exists():  # only a model other than the bundled one leaves that
         note(f"Reading with model {analyzer.version}. Add --live for the one that workers use.")
     return analyzer
+
+
+def with_scorer(command: Command) -> Command:
+    """Passes `score`, which reads texts with the model and the embedding that the options name."""
+
+    @click.option("--domain", help="A domain of the model.  [default: the source's, or general]")
+    @click.option("--source", metavar="NAME", help="Read as this source's comments are read.")
+    @click.option("--model", metavar="DIR", help="A model folder, instead of the bundled model.")
+    @live_option
+    @device_option
+    @with_settings
+    @functools.wraps(command)
+    def wrapper(
+        domain: str | None,
+        source: str | None,
+        model: str | None,
+        live: bool,
+        device: Device | None,
+        settings: Settings,
+        **arguments: Any,
+    ) -> None:
+        if model and live:
+            raise click.UsageError("Give --model or --live, not both.")
+        settings = replace(settings, device=device or settings.device)
+        analyzer = Analyzer(model, settings.device) if model else choose_model(settings, live)
+        domain = domain or settings.domain(source or "")
+        analyzer.config.domain_index(domain)
+        if source and source not in analyzer.config.sources:
+            note(f"Model {analyzer.version} has no embedding for {source!r}, and uses {domain}.")
+        command(score=functools.partial(analyzer.score, domain=domain, source=source), **arguments)
+
+    return wrapper

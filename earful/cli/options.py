@@ -38,20 +38,6 @@ device_option = click.option(
 )
 
 
-def model_options(command: Command) -> Command:
-    for option in (
-        device_option,
-        click.option(
-            "--model", metavar="DIR", help="A model folder, instead of the bundled model."
-        ),
-        click.option(
-            "--domain", default="general", show_default=True, help="A domain of the model."
-        ),
-    ):
-        command = option(command)
-    return command
-
-
 port_option = click.option("--port", type=click.IntRange(0, 65535), help="The dashboard's port.")
 
 

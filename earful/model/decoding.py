@@ -26,12 +26,20 @@ def logit(chance: Array) -> Array:
 
 
 def _without_overlaps(spans: Spans) -> Array:
-    """Positions in `spans`, in reading order, keeping the best of each run that overlaps."""
-    order = np.argsort(spans.first)
-    opens = np.ones(len(order), bool)
-    opens[1:] = spans.first[order][1:] > np.maximum.accumulate(spans.last[order])[:-1]
-    best_first = np.lexsort((-spans.score[order], opens.cumsum()))
-    return order[best_first[opens]]
+    """Positions in `spans`, in reading order. Of two that overlap, the better stays."""
+    left = np.argsort(spans.first)
+    kept = [left[:0]]
+    while len(left):
+        first, last = spans.first[left], spans.last[left]
+        opens = np.ones(len(left), bool)
+        opens[1:] = first[1:] > np.maximum.accumulate(last)[:-1]
+        run = opens.cumsum() - 1
+        best = np.lexsort((-spans.score[left], run))[opens]
+        kept.append(left[best])
+        # A weak, long span may have chained others that are clear of the best one.
+        left = left[(last < first[best][run]) | (first > last[best][run])]
+    chosen = np.concatenate(kept)
+    return chosen[np.argsort(spans.first[chosen])]
 
 
 def _outside_addresses(text: str, aspects: list[Aspect]) -> list[Aspect]:

@@ -44,8 +44,6 @@ class Int8Linear(nn.Module):
         self.drift = nn.Buffer(torch.zeros_like(scale))
         # Neighbours in the graph do each other's multiplications, where that costs them nothing.
         self.output_gain = nn.Buffer(torch.ones_like(scale), persistent=False)
-        self.output_shift = nn.Buffer(torch.zeros_like(scale), persistent=False)
-        self.input_gain = nn.Buffer(torch.ones_like(smoothing), persistent=False)
         self.smoothed_already = False
 
     def mean_output(self, inputs: Tensor) -> Tensor:
@@ -56,16 +54,15 @@ class Int8Linear(nn.Module):
 
     def forward(self, inputs: Tensor) -> Tensor:
         if not self.smoothed_already:
-            inputs = inputs * (self.smoothing * self.input_gain)
+            inputs = inputs * self.smoothing
         quantized = torch.onnx.ops.symbolic(
             "QuantizeLinear", (inputs, self.step, self.zero), dtype=torch.uint8, shape=inputs.shape
         )
         scale = self.scale * self.output_gain
         bias = self.drift if self.bias is None else self.drift + self.bias
-        bias = bias * self.output_gain + self.output_shift
         return torch.onnx.ops.symbolic(
             f"{RUNTIME_OPS}::MatMulIntegerToFloat",
-            (quantized, self.int8, self.step, scale, self.zero, None, bias),
+            (quantized, self.int8, self.step, scale, self.zero, None, bias * self.output_gain),
             dtype=torch.float32,
             shape=(*inputs.shape[:-1], len(self.scale)),
             version=1,

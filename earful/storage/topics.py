@@ -5,7 +5,6 @@ import unicodedata
 from functools import lru_cache
 
 import inflection
-import simplemma
 
 LONGEST_TOPIC = 100
 _PLURAL_ACRONYM = re.compile(r"(?<=[A-Z]{2})s$")
@@ -13,6 +12,8 @@ _LAST_WORD = re.compile(r"(?<![\w'])[a-z]+$")
 
 
 def _singular(word: str) -> str:
+    import simplemma  # not above, since it is a quarter of a report's start
+
     if simplemma.is_known(word, "en"):
         # The dictionary also undoes verb forms, and "syncing" is not a plural.
         lemma = simplemma.lemmatize(word, "en").casefold()

@@ -8,15 +8,17 @@ import logging
 import os
 import sys
 import threading
+from itertools import filterfalse
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
 from earful.errors import EarfulError
+from earful.ingest.sample import SAMPLE
 from earful.model.analyzer import Analyzer
-from earful.model.gate import GENERAL_CHECK, Judgement, Trial, decide, too_few
-from earful.model.labels import read_labels
+from earful.model.gate import GENERAL_CHECK, Judgement, Trial, decide, is_held_out, too_few
+from earful.model.labels import read_labels, read_texts
 from earful.model.noise import Findings
 from earful.types import DEFAULT_DOMAIN, Aspect, Device, Label
 
@@ -55,7 +57,9 @@ def train(job: Job) -> None:
         for name, source in job.sources.items()
         if source.training
     }
-    adapt(Path(job.folder, BASE), sources, job.anchors, Path(job.folder, CANDIDATE), job.device)
+    # The demo's opinions stand in for other kinds of text than the user's own.
+    anchors = [*job.anchors, *filterfalse(is_held_out, read_texts(SAMPLE))]
+    adapt(Path(job.folder, BASE), sources, anchors, Path(job.folder, CANDIDATE), job.device)
 
 
 def examine(job: Job) -> Judgement:

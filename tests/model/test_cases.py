@@ -1,11 +1,13 @@
 """Inputs that broke other tools, on the bundled model. It was trained on none of them."""
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from earful import EarfulError
 from earful.ingest.sample import SAMPLE
+from earful.model.decoding import Spans, _without_overlaps
 from earful.model.folder import BUNDLED
 from earful.model.labels import read_labels, read_texts
 from earful.model.language import may_be_english
@@ -77,6 +79,19 @@ def test_spans_point_into_the_text_and_never_overlap(analyzer, text):
         assert text[aspect.start : aspect.end] == aspect.term
         assert 0 <= aspect.confidence <= 1
         end = aspect.end
+
+
+@given(st.dictionaries(st.integers(0, 20), st.integers(0, 6)), st.randoms())
+def test_a_span_gives_way_only_to_a_better_one_that_overlaps_it(reaches, random):
+    first = np.array(list(reaches), int)
+    last = first + np.array(list(reaches.values()), int)
+    score = np.array(random.sample(range(99), len(first)))
+    expected = []
+    for at in np.argsort(-score):
+        if all(last[at] < first[other] or first[at] > last[other] for other in expected):
+            expected.append(at)
+    kept = _without_overlaps(Spans(first, first, last, first, score))
+    assert kept.tolist() == sorted(expected, key=first.item)
 
 
 def test_the_result_does_not_depend_on_the_batch(analyzer):

@@ -3,8 +3,10 @@ from random import Random
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 from safetensors.numpy import load_file
 
 import earful
@@ -88,3 +90,12 @@ def test_adapting_guards_built_in_domains_only_and_starts_a_source_from_its_own(
     own, built_in = config.row("general", "general"), config.row("general")
     assert own != built_in == config.row("general", "another source")
     assert network.domains.weight[own].equal(network.domains.weight[built_in])
+
+
+def test_silu_starts_close_to_the_gelu_that_it_replaces():
+    recipe = Recipe("unused", [TrainingSet("unused")], start=str(FORMAT_1))
+    ids = torch.arange(5, 12)[None]
+    starts = [starting_point(replace(recipe, silu=silu)) for silu in (False, True)]
+    gelu, silu = (network.encode(ids, ids > 0, torch.tensor([0])) for network, _, _ in starts)
+    assert starts[1][2].encoder["hidden_act"] == "silu"
+    assert 0 < (gelu - silu).abs().max() < 0.1

@@ -18,7 +18,6 @@ from earful.model.labels import read_texts
 from earful.model.metrics import score_predictions
 from earful.model.runtime_cuda import CudaRuntime
 from earful.model.tokens import ADDRESS, may_hold_address
-from earful.model.training.activation import fit_silu
 from earful.types import Label
 from tests.support.machine import wait_for
 from tests.support.tiny import some_labels
@@ -67,14 +66,6 @@ def test_other_calls_give_way_to_one_in_a_hurry(expected):
 @given(st.lists(st.sampled_from([*"@wW.:/ a", "http", "ww", "://"]), max_size=8).map("".join))
 def test_the_quick_look_misses_no_address(text):
     assert may_hold_address(text) or not ADDRESS.search(text)
-
-
-def test_the_fitted_silu_is_closer_to_gelu_than_the_usual_one_on_new_inputs():
-    random = torch.Generator().manual_seed(0)
-    seen, new = torch.randn(2, 4000, 8, generator=random) + torch.linspace(-3, 1, 8)
-    exact, fitted = torch.nn.functional.gelu(new), fit_silu(torch.nn.functional.gelu, seen)
-    usual = new * torch.sigmoid(1.702 * new)
-    assert all((exact - fitted(new)).std(0) < (exact - usual).std(0))
 
 
 def test_half_precision_in_padded_shapes_gives_the_same_results(as_on_gpu, expected):

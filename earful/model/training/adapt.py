@@ -15,8 +15,8 @@ from earful.model.training.run import train
 from earful.types import DEFAULT_DOMAIN, Device, Label
 
 # A source's labels are read about this many times in all, within these bounds on each.
-READINGS = 3200
-FEWEST_PASSES, MOST_PASSES = 3, 16
+READINGS = 1600
+FEWEST_PASSES, MOST_PASSES = 2, 10
 # Longer anchors would cost more than they guard.
 ANCHOR_CHARACTERS = 400
 # The share of anchors for the built-in domains that no source starts from.
@@ -51,7 +51,13 @@ def _guard(
         path = _written(folder / f"{number}.jsonl", (Label(text, []) for text in chosen))
         repeat = round(wanted / len(chosen))
         sets.append(
-            TrainingSet(path, domain, repeat=repeat, teacher=str(start), credit="Stored comments")
+            TrainingSet(
+                path,
+                domain,
+                repeat=repeat,
+                teacher=str(start),
+                credit="Stored comments; the demo's",
+            )
         )
     return sets
 
@@ -77,7 +83,9 @@ def adaptation(
         reading_window=read_config(start).window,
         epochs=1,
         batch_size=16,
-        learning_rate=6e-5,
+        learning_rate=3e-5,
+        dropout=0,
+        averaged=0.2,
         embedding_learning_rate=5e-3,
     )
 

@@ -3,7 +3,6 @@
 import copy
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -11,7 +10,6 @@ from torch import Tensor, nn
 from earful.model.int8 import Int8Embedding, Int8Linear, Silu
 from earful.model.networks.reader import Network
 from earful.model.tokens import Batch
-from earful.model.training.activation import FittedSilu, fit_silu
 
 # Candidate bounds for a layer's inputs, as shares of the largest value seen.
 CLIPS = (1.0, 0.85, 0.7, 0.6, 0.5, 0.4, 0.3)
@@ -35,8 +33,7 @@ def _layer_inputs(network: Network, batches: Sequence[Batch]) -> dict[nn.Module,
     return seen
 
 
-def _fit(layer: nn.Linear, true: Tensor, given: Tensor) -> Int8Linear:
-    """`given` are the inputs that it will get in the graph, in place of the `true` ones."""
+def _fit(layer: nn.Linear, given: Tensor) -> Int8Linear:
     # A few channels are many times larger than the rest. Half of that gap moves into the weights.
     peaks = given.abs().amax(0)
     smoothing = (peaks.median() / peaks.clamp(min=peaks.median())).sqrt()
@@ -54,50 +51,31 @@ def _fit(layer: nn.Linear, true: Tensor, given: Tensor) -> Int8Linear:
         return rounded.sub_(inputs).square_().sum().item()
 
     fitted = Int8Linear(layer, smoothing, *bounds(min(CLIPS, key=error)))
-    fitted.drift.copy_(layer.weight @ true.mean(0) - fitted.mean_output(given))
+    fitted.drift.copy_(layer.weight @ given.mean(0) - fitted.mean_output(given))
     return fitted
 
 
-def _blocks(network: Network) -> list[Any]:
-    """The encoder's layers, if they are laid out as BERT's and RoBERTa's are."""
+def _streamline(network: Network) -> None:
     config = network.encoder.config
-    known = config.model_type in ("bert", "roberta", "xlm-roberta")
-    gelu = known and config.hidden_act in ("gelu", "quick_gelu")
-    return list(network.encoder.encoder.layer) if gelu else []
-
-
-def _streamline(block: Any, silu: FittedSilu) -> None:
-    # Attention is linear in its values, so they can carry the smoothing of its output.
-    value, mixing = block.attention.self.value, block.attention.output.dense
-    value.output_gain.copy_(mixing.smoothing)
-    mixing.smoothed_already = True
-
-    block.intermediate.dense.output_gain.copy_(silu.slope)
-    block.intermediate.dense.output_shift.copy_(silu.shift)
-    block.intermediate.intermediate_act_fn = Silu()
-    block.output.dense.input_gain.copy_(silu.gain)
+    if config.model_type not in ("bert", "roberta", "xlm-roberta"):
+        return
+    for block in network.encoder.encoder.layer:
+        # Attention is linear in its values, so they can carry the smoothing of its output.
+        value, mixing = block.attention.self.value, block.attention.output.dense
+        value.output_gain.copy_(mixing.smoothing)
+        mixing.smoothed_already = True
+        if config.hidden_act == "silu":
+            block.intermediate.intermediate_act_fn = Silu()
 
 
 @torch.no_grad()
 def quantize(network: Network, batches: Sequence[Batch]) -> Network:
     network = copy.deepcopy(network).cpu().eval()
     seen = _layer_inputs(network, batches)
-    # The layer after each activation, with its block and the layer before.
-    narrowing = {
-        block.output.dense: (block, block.intermediate.dense) for block in _blocks(network)
-    }
-    silus = {}
     for name, layer in list(network.named_modules()):
         if isinstance(layer, nn.Linear) and layer in seen:
-            true = given = torch.cat(seen[layer]).float()
-            if layer in narrowing:
-                block, before = narrowing[layer]
-                wide = before(torch.cat(seen[before]).float())
-                silus[block] = fit_silu(block.intermediate.intermediate_act_fn, wide)
-                given = silus[block](wide)
-            network.set_submodule(name, _fit(layer, true, given))
-    for block, silu in silus.items():
-        _streamline(block, silu)
+            network.set_submodule(name, _fit(layer, torch.cat(seen[layer]).float()))
+    _streamline(network)
     words = network.encoder.get_input_embeddings()
     assert isinstance(words, nn.Embedding)
     network.encoder.set_input_embeddings(Int8Embedding(words))

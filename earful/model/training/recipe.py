@@ -51,6 +51,8 @@ class Recipe(msgspec.Struct, forbid_unknown_fields=True):
     # A text file of word vectors, in place of both.
     vectors: str | None = None
     design: Design | None = None
+    # Replace the transformer's GELU with SiLU, which the CPU graph runs in a third of the time.
+    silu: bool = False
     window: Window = 96
     # What the saved model reads at once, where that differs from training.
     reading_window: Window | None = None

@@ -17,6 +17,9 @@ from earful.model.training.pretrained import Pretrained, read_transformer, read_
 from earful.model.training.recipe import Recipe
 from earful.types import DEFAULT_DOMAIN
 
+# GELU(x) is close to SiLU(1.702 x) / 1.702. Training takes up the difference.
+SHARPNESS = 1.702
+
 Start = tuple[Network, Tokenizer, ModelConfig]
 
 
@@ -25,6 +28,8 @@ def starting_point(recipe: Recipe) -> Start:
     start = (
         _fresh(recipe) if recipe.is_fresh else _from_model(Path(recipe.start or BUNDLED), recipe)
     )
+    if recipe.silu:
+        _use_silu(start[0], start[2])
     for layer in start[0].modules():
         if isinstance(layer, torch.nn.Dropout) and layer.p and recipe.dropout is not None:
             layer.p = recipe.dropout
@@ -75,3 +80,15 @@ def _grow(network: Network, config: ModelConfig, deeper: Pretrained) -> None:
     layers = network.encoder.encoder.layer
     layers.extend(deeper.encoder.encoder.layer[len(layers) :])
     network.encoder.config.num_hidden_layers = config.encoder["num_hidden_layers"] = len(layers)
+
+
+@torch.no_grad()
+def _use_silu(network: Network, config: ModelConfig) -> None:
+    if config.encoder.get("hidden_act") != "gelu":
+        return
+    for block in network.encoder.encoder.layer:
+        block.intermediate.dense.weight *= SHARPNESS
+        block.intermediate.dense.bias *= SHARPNESS
+        block.intermediate.intermediate_act_fn = torch.nn.SiLU()
+        block.output.dense.weight /= SHARPNESS
+    network.encoder.config.hidden_act = config.encoder["hidden_act"] = "silu"

@@ -12,7 +12,7 @@ from earful.model.tokens import Array
 from earful.types import Label
 
 # Coarse on purpose: a finer grid would follow the noise of a small dev set.
-THRESHOLDS = (0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5, 0.55, 0.6)
+THRESHOLDS = (0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5, 0.55, 0.6)
 LEAST_ASPECTS = 100
 
 
