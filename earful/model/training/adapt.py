@@ -17,6 +17,8 @@ from earful.types import DEFAULT_DOMAIN, Device, Label
 # A source's labels are read about this many times in all, within these bounds on each.
 READINGS = 1600
 FEWEST_PASSES, MOST_PASSES = 2, 10
+# A wider network needs smaller steps. This is 3e-5 for the bundled model.
+RATE_TIMES_WIDTH = 3e-5 * 384
 # Longer anchors would cost more than they guard.
 ANCHOR_CHARACTERS = 400
 # The share of anchors for the built-in domains that no source starts from.
@@ -76,14 +78,15 @@ def adaptation(
     labelled = [label.text for _, labels in sources.values() for label in labels]
     texts = list(dict.fromkeys(text[:ANCHOR_CHARACTERS] for text in (*labelled, *anchors)))
     sets += _guard(start, {data.domain for data in sets}, texts, readings, work / "anchors")
+    config = read_config(start)
     return Recipe(
         str(output),
         sets,
         start=str(start),
-        reading_window=read_config(start).window,
+        reading_window=config.window,
         epochs=1,
         batch_size=16,
-        learning_rate=3e-5,
+        learning_rate=RATE_TIMES_WIDTH / config.encoder["hidden_size"],
         dropout=0,
         averaged=0.2,
         embedding_learning_rate=5e-3,
