@@ -55,11 +55,7 @@ def command(
         with engine.connect() as connection:
             left = backlog(connection, chosen, model.analyzer.version)
     click.echo(f"Rescored {done:,} with model {model.analyzer.version}.")
-    for count, words in (
-        (left.labelled, "left alone, since a person's label applies"),
-        (left.blanked, "left alone, since retention has removed the text"),
-    ):
-        if count:
-            click.echo(f"  {count:,} {words}.")
+    if left.blanked:
+        click.echo(f"  {left.blanked:,} left alone, since retention has removed the text.")
     if left.stale:
         note(f"Another model has scored {left.stale:,} meanwhile. See `earful status` for which.")

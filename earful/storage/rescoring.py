@@ -17,7 +17,6 @@ from earful.storage.write import Reading, SourceText, lock_sources, replace_read
 
 # Rows are read up to this much text, and one more, so that long comments do not fill the memory.
 MOST_BYTES = 1_000_000
-OPEN = "NOT labelled AND blanked_at IS NULL"
 
 
 class Stale(NamedTuple):
@@ -31,15 +30,13 @@ class Backlog(NamedTuple):
     """Comments that another model read: those that can be rescored, and those that cannot."""
 
     stale: int
-    labelled: int
     blanked: int
 
 
 def backlog(connection: Connection, chosen: Filter, version: str) -> Backlog:
     where, parameters = chosen.where()
     statement = f"""
-        SELECT count(*) FILTER (WHERE {OPEN}), count(*) FILTER (WHERE labelled),
-            count(*) FILTER (WHERE NOT labelled AND blanked_at IS NOT NULL)
+        SELECT count(*) FILTER (WHERE blanked_at IS NULL), count(blanked_at)
         FROM earful.comments WHERE {where} AND model_version <> :version
     """
     return Backlog(*connection.execute(text(statement), parameters | {"version": version}).one())
@@ -61,7 +58,8 @@ def stale_comments(
         SELECT created_at, source, id, text FROM (
             SELECT *, sum(octet_length(text)) OVER ({order}) - octet_length(text) AS before FROM (
                 SELECT created_at, source, id, text FROM earful.comments
-                WHERE {where} AND model_version <> :version AND {OPEN} {order} LIMIT :most
+                WHERE {where} AND model_version <> :version AND blanked_at IS NULL
+                {order} LIMIT :most
             ) AS newest
         ) AS sized WHERE before < {MOST_BYTES} {order}
     """
@@ -81,7 +79,7 @@ def inbox_is_late(connection: Connection, seconds: float) -> bool:
 def store_readings(
     connection: Connection, batch: Sequence[Stale], readings: Mapping[SourceText, Reading]
 ) -> int:
-    """Passes over any that was edited, deleted, labelled or blanked since. Counts the rest."""
+    """Passes over any that was edited, deleted or blanked since. Counts the rest."""
     lock_sources(connection, {comment.source for comment in batch})
     texts = {(comment.source, comment.id): comment.text for comment in batch}
     read = {key: readings[key[0], words] for key, words in texts.items()}
@@ -90,7 +88,7 @@ def store_readings(
         for key, held in stored_versions(connection, texts).items()
         if held.text_of.text_hash == hash_text(texts[key])
         and held.model_version != read[key].model_version
-        and not (held.labelled or held.blanked_at)
+        and not held.blanked_at
     ]
     # A topic that is left without aspects for a moment must keep its number and its alerts.
     statement = """

@@ -17,7 +17,7 @@ from earful.storage import alerts, questions
 from earful.storage import rescoring as stored
 from earful.storage.erasure import blank_old_text
 from earful.storage.filters import Filter
-from earful.storage.labels import label_comment
+from earful.storage.labels import label_comment, take_back
 from earful.storage.workers import beat
 from earful.storage.write import store
 from earful.types import Aspect, Comment, Deletion, Label
@@ -101,14 +101,27 @@ def test_what_happens_while_a_batch_is_scored_stands(engine, rescorer):
             label_comment(connection, "s", "002", Label("+topic2 says 2", praise))
 
     put(engine, *history(4))
-    assert sum(rescorer(Gloomy(meanwhile)).run(Filter())) == 3
+    assert sum(rescorer(Gloomy(meanwhile)).run(Filter())) == 4
     found = "SELECT topic, polarity, model_version FROM reporting.aspects ORDER BY comment_id"
     assert rows(engine, found) == [
         ("edited", "neutral", "gloomy"),
-        ("topic2", "positive", "marks"),
+        ("topic2", "positive", "gloomy"),
         ("topic3", "negative", "gloomy"),
         ("late", "negative", "gloomy"),
     ]
+    assert_all_agree(engine, Filter())
+
+
+def test_a_label_stands_and_taking_it_back_gives_the_live_models_reading(engine, rescorer):
+    found = "SELECT term, polarity, corrected, model_version FROM reporting.aspects"
+    put(engine, Comment("s", "1", text := "+lens cap", START))
+    with engine.begin() as connection:
+        label_comment(connection, "s", "1", Label(text, [Aspect(6, 9, "cap", "neutral")]))
+    assert sum(rescorer(Gloomy()).run(Filter())) == 1
+    assert rows(engine, found) == [("cap", "neutral", True, "gloomy")]
+    with engine.begin() as connection:
+        take_back(connection, "s", "1", text)
+    assert rows(engine, found) == [("lens", "negative", False, "gloomy")]
     assert_all_agree(engine, Filter())
 
 
