@@ -11,7 +11,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, text
 
 from earful.storage.filters import Filter
-from earful.storage.plan import execute, stored_versions
+from earful.storage.plan import stored_versions
 from earful.storage.versions import hash_text
 from earful.storage.write import Reading, SourceText, lock_sources, replace_readings
 
@@ -90,20 +90,5 @@ def store_readings(
         and held.model_version != read[key].model_version
         and not held.blanked_at
     ]
-    # A topic that is left without aspects for a moment must keep its number and its alerts.
-    statement = """
-        SET LOCAL earful.keep_topics = on;
-        SELECT DISTINCT topic FROM json_array_elements(:rows) AS key, LATERAL (
-            SELECT topic FROM earful.aspects WHERE source = key->>0 AND comment_id = key->>1
-            OFFSET 0
-        ) AS found
-    """
-    topics = execute(connection, statement, [held.key for held in versions]).scalars().all()
     replace_readings(connection, versions, read)
-    connection.execute(
-        text(
-            "SELECT earful.drop_unused(CAST(:topics AS text[])); SET LOCAL earful.keep_topics = off"
-        ),
-        {"topics": topics},
-    )
     return len(versions)

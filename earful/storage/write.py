@@ -104,14 +104,21 @@ def replace_readings(
     """Gives stored comments a model's readings anew; labels still win. Lock the sources first."""
     if not versions:
         return
+    # A topic that is left without aspects for a moment must keep its number and its alerts.
     statement = f"""
+        SET LOCAL earful.keep_topics = on;
         WITH gone AS (SELECT key->>0 AS source, key->>1 AS id FROM json_array_elements(:rows) key),
-        {_DELETE_READINGS}
+        {_DELETE_READINGS} RETURNING topic
     """
-    execute(connection, statement, [version.key for version in versions])
+    topics = set(execute(connection, statement, [version.key for version in versions]).scalars())
     aspects = _settle(connection, versions, [readings[version.key] for version in versions])
     _update_comments(connection, versions, _FROM_THE_READING)
     _insert(connection, "aspects", aspects)
+    statement = """
+        SELECT earful.drop_unused(ARRAY(SELECT json_array_elements_text(:rows)));
+        SET LOCAL earful.keep_topics = off
+    """
+    execute(connection, statement, topics)
 
 
 def _settle(

@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from earful.errors import EarfulError
+from earful.storage import alerts
 from earful.storage.erasure import blank_old_text, erase
 from earful.storage.labels import (
     Saved,
@@ -77,6 +78,15 @@ def test_a_label_outlives_rescoring_and_gives_way_to_the_latest_model(engine):
     within(engine, take_back, "s", "1", TEXT)
     assert aspects(engine) == [("1", "and", False)]
     assert rows(engine, "SELECT model_version FROM reporting.aspects") == [("new",)]
+
+
+def test_a_topic_that_labels_confirm_keeps_its_alert_and_one_they_remove_goes(engine):
+    put(engine, comment(text := "-screen -strap"))
+    for topic in ("screen", "strap"):
+        within(engine, alerts.begin, alerts.Incident("new", topic, None, 1, 9, 0, NOW, NOW), ())
+    save_labels(engine, "s", [label(text)])
+    for table in ("alerts", "topics"):
+        assert rows(engine, f"SELECT topic FROM earful.{table}") == [("strap",)]
 
 
 def test_an_edit_sheds_the_label_and_a_stale_save_is_refused(engine):
