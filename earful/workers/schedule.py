@@ -3,6 +3,7 @@
 import logging
 from functools import partial
 
+from msgspec.structs import replace
 from sqlalchemy import Engine
 
 from earful.config import Settings
@@ -20,9 +21,14 @@ def apply_retention(engine: Engine, settings: Settings) -> None:
 
 
 def scheduled_roles(engine: Engine, settings: Settings) -> list[Role]:
+    from earful.workers import registry
     from earful.workers.alerting import alert_roles
     from earful.workers.timetable import retrain_on_schedule
 
+    with engine.begin() as connection:
+        registry.settle(connection, settings)
+    # The setting counts at the start alone. Later it would undo one that has been changed since.
+    settings = replace(settings, model=None)
     retention = partial(repeat, partial(apply_retention, engine, settings), RETENTION_SECONDS)
     return [
         retention,

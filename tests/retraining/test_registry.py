@@ -1,5 +1,6 @@
 import json
 import logging
+import threading
 
 import pytest
 from click.testing import CliRunner
@@ -10,11 +11,13 @@ from earful.cli.main import earful as program
 from earful.errors import EarfulError
 from earful.model.folder import GRAPH, WEIGHTS
 from earful.storage.workers import beat
-from earful.workers import live_model, registry
+from earful.types import Comment
+from earful.workers import live_model, registry, rescoring
 from earful.workers.live_model import LiveModel
 from earful.workers.retraining import base_of
+from earful.workers.schedule import scheduled_roles
 from tests.retraining.common import variant
-from tests.support.database import rows
+from tests.support.database import put, rows
 
 
 @pytest.fixture
@@ -138,6 +141,17 @@ def test_the_model_setting_counts_when_it_changes(engine, settings, model, go_li
     go_live(model("later"))
     assert started(engine, first) == "later"
     assert [started(engine, each) for each in (second, first)] == ["second", "first"]
+
+
+def test_a_running_scheduler_does_not_undo_a_later_setting(engine, settings, model):
+    first, second = (replace(settings, model=str(model(name))) for name in ("first", "second"))
+    roles = {role.func: role for role in scheduled_roles(engine, first)}
+    assert started(engine, settings) == "first"
+    assert started(engine, second) == "second"
+    put(engine, Comment("shop", "1", "the strap is great ."))
+    rescoring.catch_up(*roles[rescoring.keep_catching_up].args, threading.Event())
+    assert rows(engine, "SELECT model_version FROM reporting.comments") == [("second",)]
+    assert started(engine, settings) == "second"
 
 
 def test_a_worker_that_cannot_load_a_model_keeps_its_own_and_says_so(
