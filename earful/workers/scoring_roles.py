@@ -14,13 +14,14 @@ from earful.broker.inbox import Inbox
 from earful.broker.publisher import Publisher
 from earful.config import Settings
 from earful.storage.workers import BEAT_SECONDS, beat, sign_off
+from earful.workers.registry import sweep_cache
 from earful.workers.roles import Role, repeat
 from earful.workers.score import Worker, drain_inbox, serve_inbox
 
 log = logging.getLogger(__name__)
 
 
-def _heartbeat(engine: Engine, worker: Worker, stop: threading.Event) -> None:
+def _heartbeat(engine: Engine, settings: Settings, worker: Worker, stop: threading.Event) -> None:
     name = f"{socket.gethostname()}:{os.getpid()}"
 
     def report() -> None:
@@ -28,6 +29,8 @@ def _heartbeat(engine: Engine, worker: Worker, stop: threading.Event) -> None:
         analyzer, problem = worker.model.analyzer, worker.model.problem
         with engine.begin() as connection:
             beat(connection, name, analyzer.version, analyzer.device, worker.records, problem)
+        with suppress(OSError), engine.connect() as connection:
+            sweep_cache(connection, settings)  # a model may have been removed on another machine
 
     repeat(report, BEAT_SECONDS, stop)
     with suppress(DBAPIError), engine.begin() as connection:
@@ -40,7 +43,7 @@ def scoring_roles(
     worker = worker or Worker(engine, settings)
     analyzer = worker.model.analyzer
     log.info("Scoring with model %s on %s.", analyzer.version, analyzer.device)
-    roles: list[Role] = [partial(_heartbeat, engine, worker)]
+    roles: list[Role] = [partial(_heartbeat, engine, settings, worker)]
     if isinstance(publisher, Inbox):
         return [*roles, partial(serve_inbox, publisher, worker)]
 

@@ -43,8 +43,9 @@ class Pipeline:
 
 
 @pytest.fixture(params=["inbox", pytest.param("kafka", marks=pytest.mark.kafka)])
-def pipeline(request, engine):
+def pipeline(request, engine, tmp_path):
     settings = request.getfixturevalue("kafka_settings") if request.param == "kafka" else Settings()
+    settings.home = str(tmp_path)
     with open_publisher(engine, settings) as publisher:
         yield Pipeline(engine, settings, publisher)
 

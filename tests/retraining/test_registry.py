@@ -1,11 +1,13 @@
 import json
 import logging
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from click.testing import CliRunner
 from msgspec.structs import replace
 
+from earful.broker.inbox import Inbox
 from earful.cli.live import choose_model
 from earful.cli.main import earful as program
 from earful.errors import EarfulError
@@ -16,8 +18,10 @@ from earful.workers import live_model, registry, rescoring
 from earful.workers.live_model import LiveModel
 from earful.workers.retraining import base_of
 from earful.workers.schedule import scheduled_roles
+from earful.workers.scoring_roles import scoring_roles
 from tests.retraining.common import variant
 from tests.support.database import put, rows
+from tests.support.machine import wait_for
 
 
 @pytest.fixture
@@ -189,6 +193,23 @@ def test_the_cache_mends_itself_and_forgets_removed_models(engine, settings, mod
     cli("models", "rollback")
     cli("models", "remove", "mine")
     assert not weights.parent.exists()
+
+
+def test_a_worker_forgets_a_model_that_was_removed_on_another_machine(
+    engine, settings, model, go_live, cli, tmp_path
+):
+    go_live(model("mine"))
+    elsewhere, stop = replace(settings, home=str(tmp_path / "elsewhere")), threading.Event()
+    heartbeat, _ = scoring_roles(engine, elsewhere, Inbox(engine))
+    (weights,) = elsewhere.model_cache.glob(f"*/{WEIGHTS}")
+    cli("models", "rollback")
+    cli("models", "remove", "mine")
+    with ThreadPoolExecutor() as pool:
+        pool.submit(heartbeat, stop)
+        try:
+            wait_for(lambda: not weights.exists())
+        finally:
+            stop.set()
 
 
 def test_a_command_without_a_database_says_which_model_it_uses(settings, model, go_live, capsys):
