@@ -10,6 +10,7 @@ from earful.storage.erasure import erase
 from earful.storage.questions import source_names
 from earful.storage.state import read_state
 from earful.types import MAX_ID, hash_author, storable
+from earful.workers.supervise import clear_leftovers
 
 
 @click.command("erase")
@@ -40,6 +41,7 @@ def command(
             click.confirm(f"Erase {what} {source!r} for good?", abort=True, err=True)
         with engine.begin() as connection:
             gone = erase(connection, source, id_, author and hash_author(author, key))
+    clear_leftovers(settings)  # a retraining that was killed leaves texts behind
     click.echo(
         f"Erased {gone:,} comment{'' if gone == 1 else 's'}. No replay or import brings any back."
     )

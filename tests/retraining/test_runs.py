@@ -9,7 +9,9 @@ from pathlib import Path
 
 import psutil
 import pytest
+from click.testing import CliRunner
 
+from earful.cli.main import earful as program
 from earful.model.gate import is_held_out
 from earful.storage.labels import save_labels
 from earful.storage.runs import read_runs, run_lock
@@ -101,6 +103,16 @@ def test_kill_9_after_the_verdict_leaves_the_new_model_whole(start_until, engine
     # It starts from the same base again, and so cannot beat its own result.
     again = run_once(engine, settings)
     assert (again.verdict, again.base, again.live) == ("refused", "deaf", "candidate")
+
+
+def test_erasing_clears_what_a_killed_run_left(settings):
+    (folder := Path(settings.home, "retraining", "killed")).mkdir(parents=True)
+    (folder / "labels.jsonl").write_text("someone's words")
+    runner = CliRunner(
+        env={"EARFUL_HOME": settings.home, "EARFUL_DATABASE_URL": settings.database_url}
+    )
+    runner.invoke(program, ["erase", "--source", "shop", "--yes"], catch_exceptions=False)
+    assert leftovers(settings) == []
 
 
 def test_one_run_at_a_time_and_kill_9_of_the_training_alone(start_until, earful, engine, settings):
