@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import psycopg2
 from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
+from sqlalchemy.exc import TimeoutError as NoFreeConnection
 
 from earful.config import Settings
 from earful.errors import EarfulError, Outage, Stopped
@@ -128,7 +129,7 @@ def patiently(work: Callable[[], T], stop: threading.Event | None = None) -> T:
     while True:
         try:
             result = work()
-        except (DBAPIError, Outage) as error:
+        except (DBAPIError, NoFreeConnection, Outage) as error:
             if isinstance(error, DBAPIError) and not is_transient(error):
                 raise
             service = "the broker" if isinstance(error, Outage) else "the database"

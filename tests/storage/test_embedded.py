@@ -6,6 +6,7 @@ from contextlib import suppress
 
 import psutil
 import pytest
+from sqlalchemy import create_engine
 
 from earful.config import Settings
 from earful.errors import EarfulError
@@ -100,3 +101,17 @@ def test_a_lost_connection_is_waited_out_with_one_line(engine, caplog):
     attempts = []
     assert patiently(cut_off_twice, threading.Event()) == "done"
     assert caplog.text.count("Waiting for the database") == 1
+
+
+def test_a_pool_with_no_free_connection_is_waited_out(engine):
+    small = create_engine(engine.url, pool_size=1, max_overflow=0, pool_timeout=0)
+    taken = small.connect()
+
+    def ask():
+        try:
+            return rows(small, "SELECT 1")
+        finally:
+            taken.close()
+
+    assert patiently(ask) == [(1,)]
+    small.dispose()
