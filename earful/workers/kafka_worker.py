@@ -5,7 +5,7 @@ import time
 
 from earful.broker.consumer import Consumer
 from earful.broker.kafka import Kafka
-from earful.broker.messages import Message
+from earful.broker.messages import Lane, Message
 from earful.config import Settings
 from earful.errors import Outage
 from earful.storage.database import patiently
@@ -23,7 +23,9 @@ class KafkaWorker:
         self._consumer = Consumer(settings, self._handle, worker.batch_bytes)
         self._stop = threading.Event()
         # When each batch in hand was last tried. One that hangs is not excused by the others.
-        self._attempts: dict[int, float] = {}
+        self._attempts: dict[tuple[Lane, int], float] = {}
+        self._timing = threading.Lock()
+        self._live_ended_at = 0.0
         self._excuse()
 
     def _excuse(self) -> None:
@@ -31,15 +33,30 @@ class KafkaWorker:
         self._excused_at = time.monotonic()
 
     def _handle(self, messages: list[Message]) -> None:
-        thread = threading.get_ident()
+        key = messages[0].lane, threading.get_ident()
 
         def attempt() -> None:
-            self._attempts[thread] = time.monotonic()
+            with self._timing:
+                self._attempts[key] = time.monotonic()
             self._worker.process(messages)
 
         patiently(attempt, self._stop)
         self._excuse()
-        del self._attempts[thread]
+        with self._timing:
+            began = self._attempts.pop(key)
+            if key[0] == "live":
+                self._excuse_bulk(max(began, self._live_ended_at))
+
+    def _excuse_bulk(self, since: float) -> None:
+        """Bulk batches pause for live ones, and that time does not count against them."""
+        self._live_ended_at = now = time.monotonic()
+        for key, tried in self._attempts.items():
+            if key[0] == "bulk":
+                self._attempts[key] += now - max(since, tried)
+
+    def stalled_for(self) -> float:
+        with self._timing:
+            return time.monotonic() - min(self._attempts.values(), default=self._excused_at)
 
     def consume(self, stop: threading.Event) -> None:
         self._stop = stop
@@ -60,8 +77,7 @@ class KafkaWorker:
                 lag.get(part, 0) <= 1 for part in self._consumer.partitions
             ):
                 self._excuse()
-            since = min(self._attempts.copy().values(), default=self._excused_at)
-            if time.monotonic() - since > self._settings.stall_seconds:
+            if self.stalled_for() > self._settings.stall_seconds:
                 abort(
                     f"No progress for {self._settings.stall_seconds} s. Exiting, to be restarted."
                 )
