@@ -119,20 +119,25 @@ class CudaRuntime(TorchRuntime):
             step: Step = partial(_forward, self._network, inputs)
             try:
                 step = self._record(step) if self._record else step
-            except torch.OutOfMemoryError:
-                raise
             except RuntimeError as error:
+                # At once: a failed recording may take along memory that the graphs share.
+                self._forget_graphs()
+                if isinstance(error, torch.OutOfMemoryError):
+                    raise
                 reason = str(error).partition("\n")[0]
                 log.warning("Going on without CUDA graphs, which is slower: %s", reason)
                 self._record = None
             self._steps[shape] = inputs, step
         return self._steps[shape]
 
+    def _forget_graphs(self) -> None:
+        self._steps.clear()
+        if self._record:
+            self._record.forget()
+
     def _free_memory(self) -> None:
         with _gpu:
-            self._steps.clear()
-            if self._record:
-                self._record.forget()
+            self._forget_graphs()
             super()._free_memory()
 
 

@@ -1,7 +1,9 @@
 """The threads around a runtime, and all of the GPU's runtime that a CPU can run."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -91,12 +93,21 @@ def test_a_step_reads_no_value_on_the_host(as_on_gpu):
 
 
 def test_without_graphs_it_goes_on_and_says_so_once(as_on_gpu, expected, caplog):
-    def refuse(step):
-        raise RuntimeError("operation not permitted when stream is capturing")
-
-    as_on_gpu._runtime._record = refuse
+    refusal = RuntimeError("operation not permitted when stream is capturing")
+    as_on_gpu._runtime._record = Mock(side_effect=refusal)
     assert spans(as_on_gpu) == expected
     assert caplog.text.count("without CUDA graphs") == 1
+
+
+@pytest.mark.parametrize("failure", [RuntimeError, torch.OutOfMemoryError])
+def test_no_graph_outlives_a_failed_recording(as_on_gpu, failure):
+    runtime, graph = as_on_gpu._runtime, Mock()
+    runtime._record = recorder = Mock(side_effect=[graph, failure])
+    runtime._step((4, 16, 4))
+    with suppress(torch.OutOfMemoryError):
+        runtime._step((4, 16, 8))
+    assert graph not in [step for _, step in runtime._steps.values()]
+    recorder.forget.assert_called_once()
 
 
 def test_out_of_memory_shrinks_the_batch_and_loses_nothing(as_on_gpu, expected, monkeypatch):
