@@ -17,6 +17,14 @@ Review ID,Date,Reviewer,Stars,Review
 2,2026-03-02 09:00,reviewer-two,1,The batteries are terrible.
 3,2026-03-02 10:00,reviewer-three,1,"Der Akku ist schrecklich, aber der Bildschirm gefällt mir."
 """
+# So that an import cannot finish before it is killed, however slow the test is.
+HOLD_BACK_THE_LAST = """
+    CREATE FUNCTION hold_back() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+        PERFORM pg_advisory_xact_lock(0) WHERE (SELECT count(*) FROM earful.comments) = {count};
+        RETURN NULL;
+    END $$;
+    CREATE TRIGGER hold_back AFTER INSERT ON earful.comments EXECUTE FUNCTION hold_back()
+"""
 
 
 def counts(earful, *filters):
@@ -133,11 +141,15 @@ def test_kill_9_then_the_same_import_gives_the_clean_result(embedded, earful, en
         def stored():
             return rows(crashed, "SELECT count(*) FROM earful.comments")[0][0]
 
+        with crashed.begin() as connection:
+            connection.exec_driver_sql(HOLD_BACK_THE_LAST.format(count=len(lines)))
         for least in (1, 1500):
-            importing = embedded.start(*arguments)
-            wait_for(lambda: stored() >= least)  # noqa: B023
-            importing.kill()
-            importing.wait()
+            with crashed.begin() as holder:
+                holder.exec_driver_sql("SELECT pg_advisory_xact_lock(0)")
+                importing = embedded.start(*arguments)
+                wait_for(lambda: stored() >= least)  # noqa: B023
+                importing.kill()
+                importing.wait()
             assert stored() < len(lines)
         embedded(*arguments)
         assert stored() == len(lines)

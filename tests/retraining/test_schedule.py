@@ -88,7 +88,9 @@ def test_missed_runs_are_made_up_once_and_need_new_labels(staged, look, engine):
     assert look(retrain_labels=1) == ["promoted"]
 
 
-def test_an_interrupted_run_is_made_up_only_once(staged, look):
+def test_an_interrupted_run_is_made_up_only_once(staged, look, tmp_path, monkeypatch):
+    monkeypatch.setenv("STAGE", "training")  # or a quick run might end before it is stopped
+    monkeypatch.chdir(tmp_path)
     (stopped := threading.Event()).set()
     look()
     for missed in (True, False):
