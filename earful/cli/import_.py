@@ -6,7 +6,7 @@ import click
 from tqdm import tqdm
 
 from earful.broker.publisher import open_publisher
-from earful.cli.options import file_options, with_settings
+from earful.cli.options import file_options, source_name, with_settings
 from earful.cli.terminal import harmless, note
 from earful.config import Settings
 from earful.errors import EarfulError
@@ -17,7 +17,6 @@ from earful.storage.database import open_database
 from earful.storage.erasure import refuse_if_erased
 from earful.storage.imports import revision_of_file
 from earful.storage.state import read_state
-from earful.types import MAX_SOURCE, storable
 from earful.workers.importing import Tally, import_records, sender
 from earful.workers.schedule import apply_retention
 
@@ -31,9 +30,7 @@ from earful.workers.schedule import apply_retention
 @with_settings
 def command(files: tuple[str, ...], source: str, options: FileOptions, settings: Settings) -> None:
     """Score and store the comments in FILES. `-` is standard input."""
-    source = storable(source.strip())
-    if not 0 < len(source) <= MAX_SOURCE:
-        raise EarfulError(f"A source's name has 1 to {MAX_SOURCE} characters.")
+    source = source_name(source)
     with ExitStack() as stack:
         opened = [stack.enter_context(open_comments(name, options)) for name in files]
         engine = stack.enter_context(open_database(settings))

@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 import msgspec
 
-from earful.cli.options import with_settings
+from earful.cli.options import source_name, with_settings
 from earful.cli.terminal import harmless, note
 from earful.config import Settings
 from earful.errors import EarfulError
@@ -12,7 +12,7 @@ from earful.model.labels import check_labels, fingerprint, read_label_file, read
 from earful.storage.database import open_database
 from earful.storage.labels import Saved, kept_labels, save_labels
 from earful.storage.questions import source_names
-from earful.types import MAX_SOURCE, Label, storable
+from earful.types import Label, storable
 from earful.workers.schedule import apply_retention
 
 FILE = click.Path(dir_okay=False, path_type=Path)
@@ -53,8 +53,7 @@ def import_(
 
     A label applies to each comment of the source that has its very text, now or later.
     """
-    if source is not None and not 0 < len(source) <= MAX_SOURCE:
-        raise EarfulError(f"A source's name has 1 to {MAX_SOURCE} characters.")
+    source = None if source is None else source_name(source)
     reserved = {fingerprint(text) for path in evaluation for text in read_texts(path)}
     labels: dict[str, list[Label]] = defaultdict(list)
     ids: dict[str, dict[str, str]] = defaultdict(dict)

@@ -9,8 +9,9 @@ from typing import Any, get_args
 import click
 
 from earful.config import read_settings
+from earful.errors import EarfulError
 from earful.ingest.files.options import NO_COLUMN, ROLES, DateOrder, FileOptions
-from earful.types import Device
+from earful.types import MAX_SOURCE, Device, storable
 
 Command = Callable[..., None]
 
@@ -81,3 +82,10 @@ def file_options(command: Command) -> Command:
         click.option("--sheet", metavar="NAME", help="Of a spreadsheet that has several."),
     ]
     return functools.reduce(lambda inner, option: option(inner), reversed(options), wrapper)
+
+
+def source_name(typed: str) -> str:
+    name: str = storable(typed.strip())
+    if not 0 < len(name) <= MAX_SOURCE:
+        raise EarfulError(f"A source's name has 1 to {MAX_SOURCE} characters.")
+    return name

@@ -23,7 +23,7 @@ def test_labels_are_checked_imported_and_exported_for_a_round_trip(engine, earfu
         earful.write("t.jsonl", [{"text": "held out"}]),
     )
     assert "Add --source" in earful.error("labels", "import", file)
-    done = earful.run("labels", "import", file, "--source", "shop", "--evaluation", test)
+    done = earful.run("labels", "import", file, "--source", "shop ", "--evaluation", test)
     assert done.stdout == "shop: 2 added, 0 changed, 0 known. Corrected 1 stored comment.\n"
     for said in ("bad offsets (line 5", "conflicting ways ('a lens')", "evaluation ('Held out!')"):
         assert said in done.stderr
