@@ -10,8 +10,11 @@ from msgspec.structs import replace
 from earful.broker.inbox import Inbox
 from earful.cli.live import choose_model
 from earful.cli.main import earful as program
+from earful.config import Settings
 from earful.errors import EarfulError
 from earful.model.folder import GRAPH, WEIGHTS
+from earful.storage.backup import back_up, restore
+from earful.storage.database import open_database
 from earful.storage.workers import beat
 from earful.types import Comment
 from earful.workers import live_model, registry, rescoring
@@ -210,6 +213,22 @@ def test_a_worker_forgets_a_model_that_was_removed_on_another_machine(
             wait_for(lambda: not weights.exists())
         finally:
             stop.set()
+
+
+def test_a_backup_carries_the_live_model_and_the_way_back(
+    engine, settings, model, go_live, new_database, tmp_path
+):
+    for version in "ab":
+        go_live(model(version))
+    back_up(engine, path := tmp_path / "backup")
+    with open_database(Settings(database_url=new_database())) as other, path.open("rb") as file:
+        restore(other, file)
+        assert started(other, settings) == "b"
+        with other.begin() as connection:
+            registry.activate(
+                connection, settings, registry.rollback_target(connection), "rollback"
+            )
+        assert started(other, settings) == "a"
 
 
 def test_a_command_without_a_database_says_which_model_it_uses(settings, model, go_live, capsys):
