@@ -2,10 +2,12 @@ import itertools
 import os
 
 import pytest
+from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 from playwright.sync_api import sync_playwright
 
 import earful as package
+from earful.cli.main import earful as command_line
 from earful.config import Settings
 from earful.storage.database import open_database
 from tests.support.cli import Earful
@@ -72,6 +74,16 @@ def earful(tmp_path, database_url):
     runner = Earful(tmp_path, EARFUL_DATABASE_URL=database_url)
     yield runner
     runner.close()
+
+
+@pytest.fixture
+def inline(tmp_path, database_url, monkeypatch):
+    """The command line in this process, on the database of `engine`. A mistake is raised."""
+    monkeypatch.chdir(tmp_path)
+    runner = CliRunner(
+        env={"EARFUL_HOME": str(tmp_path / "home"), "EARFUL_DATABASE_URL": database_url}
+    )
+    return lambda *words: runner.invoke(command_line, [*map(str, words)], catch_exceptions=False)
 
 
 @pytest.fixture

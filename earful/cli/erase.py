@@ -3,14 +3,19 @@ import sys
 import click
 
 from earful.cli.options import with_settings
+from earful.cli.terminal import counted
 from earful.config import Settings
 from earful.errors import EarfulError
 from earful.storage.database import open_database
-from earful.storage.erasure import erase
+from earful.storage.erasure import Amount, at_stake, erase
 from earful.storage.questions import source_names
 from earful.storage.state import read_state
 from earful.types import MAX_ID, hash_author, storable
 from earful.workers.supervise import clear_leftovers
+
+
+def _in_words(amount: Amount) -> str:
+    return f"{counted(amount.comments, 'comment')} and {counted(amount.labels, 'label')}"
 
 
 @click.command("erase")
@@ -22,7 +27,7 @@ from earful.workers.supervise import clear_leftovers
 def command(
     source: str, id_: str | None, author: str | None, yes: bool, settings: Settings
 ) -> None:
-    """Erase a comment, an author or a whole source for good, with its counts."""
+    """Erase a comment, an author or a whole source for good, with its counts and labels."""
     source, id_, author = storable([source, id_, author])
     # An unset shell variable must not widen the request to the whole source.
     if "" in (source, id_, author) or (id_ and author) or len(id_ or "") > MAX_ID:
@@ -35,16 +40,16 @@ def command(
     with open_database(settings) as engine:
         with engine.connect() as connection:
             known, key = source_names(connection), read_state(connection).author_key
-        if not yes and not sys.stdin.isatty():
-            raise EarfulError(f"This would erase {what} {source!r} for good. Add --yes.")
+        author = author and hash_author(author, key)
         if not yes:
-            click.confirm(f"Erase {what} {source!r} for good?", abort=True, err=True)
+            what += f" {source!r} ({_in_words(at_stake(engine, source, id_, author))})"
+            if not sys.stdin.isatty():
+                raise EarfulError(f"This would erase {what} for good. Add --yes.")
+            click.confirm(f"Erase {what} for good?", abort=True, err=True)
         with engine.begin() as connection:
-            gone = erase(connection, source, id_, author and hash_author(author, key))
+            gone = erase(connection, source, id_, author)
     clear_leftovers(settings)  # a retraining that was killed leaves texts behind
-    click.echo(
-        f"Erased {gone:,} comment{'' if gone == 1 else 's'}. No replay or import brings any back."
-    )
+    click.echo(f"Erased {_in_words(gone)}. No replay or import brings any back.")
     if source not in known:
         click.echo(
             f"No comment was stored under {source!r}. Sources: {', '.join(known) or 'none'}.",

@@ -5,12 +5,12 @@ import click
 import msgspec
 
 from earful.cli.options import source_name, with_settings
-from earful.cli.terminal import harmless, note
+from earful.cli.terminal import counted, harmless, note
 from earful.config import Settings
 from earful.errors import EarfulError
 from earful.model.labels import check_labels, fingerprint, read_label_file, read_texts
 from earful.storage.database import open_database
-from earful.storage.labels import Saved, kept_labels, save_labels
+from earful.storage.labels import Saved, kept_labels, remove_imported, save_labels
 from earful.storage.questions import source_names
 from earful.types import Label, storable
 from earful.workers.schedule import apply_retention
@@ -20,7 +20,7 @@ FILE = click.Path(dir_okay=False, path_type=Path)
 
 @click.group("labels")
 def command() -> None:
-    """Import and export labels: people's verdicts, which outrank the model and train it."""
+    """Import, export and remove labels: people's verdicts, which outrank the model and train it."""
 
 
 def _summary(source: str, saved: Saved) -> str:
@@ -28,7 +28,12 @@ def _summary(source: str, saved: Saved) -> str:
         f"{source}: {saved.added:,} added, {saved.changed:,} changed, {saved.unchanged:,} known. "
     )
     if saved.added or saved.changed:
-        said += f"Corrected {saved.comments:,} stored comment{'s' * (saved.comments != 1)}. "
+        said += f"Corrected {counted(saved.comments, 'stored comment')}. "
+    if saved.outranked:
+        said += (
+            f"Kept {counted(saved.outranked, 'label')} from the dashboard in place of the "
+            "file's (--replace overrides). "
+        )
     if saved.erased:
         said += f"Left out {saved.erased:,} whose comment was erased. "
     if saved.expired:
@@ -45,9 +50,14 @@ def _summary(source: str, saved: Saved) -> str:
     multiple=True,
     help="Leave out the texts in this file, which you keep to evaluate on.",
 )
+@click.option("--replace", is_flag=True, help="Also replace labels made on the dashboard.")
 @with_settings
 def import_(
-    files: tuple[Path, ...], source: str | None, evaluation: tuple[Path, ...], settings: Settings
+    files: tuple[Path, ...],
+    source: str | None,
+    evaluation: tuple[Path, ...],
+    replace: bool,
+    settings: Settings,
 ) -> None:
     """Read JSON Lines, Label Studio's .json, SemEval's .xml or PyABSA's .atepc.
 
@@ -74,18 +84,38 @@ def import_(
             kept, report = check_labels(given, reserved)
             for line in report.lines():
                 note(f"{name}: {line}")
-            click.echo(_summary(name, save_labels(engine, name, kept, ids[name])))
+            click.echo(_summary(name, save_labels(engine, name, kept, ids[name], replace)))
             if known and name not in known:
                 note(f"No comment is stored under {name!r} yet. Sources: {', '.join(known)}.")
         apply_retention(engine, settings)
 
 
+@command.command("remove")
+@click.argument("file", type=FILE, required=False)
+@click.option("--source", metavar="NAME", required=True)
+@with_settings
+def remove(file: Path | None, source: str, settings: Settings) -> None:
+    """Undo an import: remove a source's imported labels, or those on the texts in FILE.
+
+    Labels made on the dashboard stay. Nothing is barred from being imported again.
+    """
+    source, texts = source_name(source), read_texts(file) if file else None
+    with open_database(settings) as engine, engine.begin() as connection:
+        labels, comments = remove_imported(connection, source, texts)
+    said = f"{source}: removed {counted(labels, 'imported label')}."
+    if comments:
+        said += f" {counted(comments, 'comment')} went back to the model's reading."
+    click.echo(harmless(said))
+
+
 @command.command("export")
 @click.option("--source", metavar="NAME", help="Default: all.")
-@click.option("--output", "-o", type=FILE, help="A new file, instead of standard output.")
+@click.option("--output", "-o", type=FILE, help="A new .jsonl file, instead of standard output.")
 @with_settings
 def export(source: str | None, output: Path | None, settings: Settings) -> None:
     """Write the latest label of each text as JSON Lines, for `import`, `train` or `evaluate`."""
+    if output and output.suffix.lower() not in (".jsonl", ".ndjson"):
+        raise EarfulError("Labels are written as JSON Lines, so end the file's name in .jsonl.")
     with open_database(settings) as engine, engine.connect() as connection:
         rows = msgspec.to_builtins(list(kept_labels(connection, storable(source))))
     for row in rows:

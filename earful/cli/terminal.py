@@ -30,3 +30,7 @@ def highlighted(text: str, aspects: Sequence[Aspect] | None) -> str:
         parts += [text[at : aspect.start], term]
         at = aspect.end
     return "".join([*parts, text[at:]])
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

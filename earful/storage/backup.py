@@ -73,7 +73,7 @@ def back_up(engine: Engine, path: Path) -> None:
 
 
 def refuse_unless_empty(engine: Engine) -> None:
-    tables = ("comments", "tombstones", "inbox", "labels")
+    tables = ("comments", "tombstones", "inbox", "labels", "model_files", "topic_rules", "rejects")
     used = " OR ".join(f"EXISTS (SELECT FROM earful.{table})" for table in tables)
     with engine.connect() as connection:
         if connection.scalar(text(f"SELECT {used}")):

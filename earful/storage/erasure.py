@@ -2,6 +2,7 @@
 
 import json
 from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 
 from sqlalchemy import Connection, Engine, text
 
@@ -34,9 +35,17 @@ BLANK_LABELS = """
 """
 
 
-def _comments_in(connection: Connection, source: str) -> int:
-    statement = text("SELECT count(*) FROM earful.comments WHERE source = :source")
-    return int(connection.execute(statement, {"source": source}).scalar_one())
+class Amount(NamedTuple):
+    comments: int
+    labels: int
+
+
+def _amount_in(connection: Connection, source: str) -> Amount:
+    statement = text("""
+        SELECT (SELECT count(*) FROM earful.comments WHERE source = :source),
+            (SELECT count(*) FROM earful.labels WHERE source = :source)
+    """)
+    return Amount(*connection.execute(statement, {"source": source}).one())
 
 
 def _forget_rejects_of(connection: Connection, fields: dict[str, str]) -> None:
@@ -55,10 +64,10 @@ def _forget_rejects_of(connection: Connection, fields: dict[str, str]) -> None:
     forget_rejects(connection, ids)
 
 
-def erase(connection: Connection, source: str, id: str | None, author: str | None) -> int:
-    """Erases a comment, a hashed author or, given neither, the source. Counts the comments."""
+def erase(connection: Connection, source: str, id: str | None, author: str | None) -> Amount:
+    """Erases a comment, a hashed author or, given neither, the source. Counts what went."""
     lock_sources(connection, {source})
-    before = _comments_in(connection, source)
+    before = _amount_in(connection, source)
     if id or author:
         plan = make_plan(connection, Arrivals([Deletion(source, True, id, author)]))
         apply_plan(connection, plan, {})
@@ -67,7 +76,16 @@ def erase(connection: Connection, source: str, id: str | None, author: str | Non
         _erase_source(connection, source)
     named = {"source": source, "id": id, "author": author}
     _forget_rejects_of(connection, {name: value for name, value in named.items() if value})
-    return before - _comments_in(connection, source)
+    after = _amount_in(connection, source)
+    return Amount(before.comments - after.comments, before.labels - after.labels)
+
+
+def at_stake(engine: Engine, source: str, id: str | None, author: str | None) -> Amount:
+    """What `erase` would remove. The trial is never committed."""
+    with engine.connect() as connection:
+        if id or author:
+            return erase(connection, source, id, author)
+        return _amount_in(connection, source)
 
 
 def _erase_source(connection: Connection, source: str) -> None:

@@ -32,6 +32,8 @@ class Saved(NamedTuple):
     expired: int
     # The stored comments that took a label.
     comments: int
+    # Left out, since a label from the dashboard says otherwise.
+    outranked: int = 0
 
 
 class KeptLabel(Struct, omit_defaults=True, kw_only=True):
@@ -114,7 +116,6 @@ def take_back(connection: Connection, source: str, id: str, seen: str) -> None:
 
 def _held(connection: Connection, source: str) -> dict[str, tuple[list[Aspect], bool]]:
     """For each text, the verdict that an import is compared with, and whether its text is kept."""
-    # The imported one first, so that an old file does not undo corrections made since.
     statement = text("""
         SELECT DISTINCT ON (text_hash) text_hash, aspects, text IS NOT NULL FROM earful.labels
         WHERE source = :source ORDER BY text_hash, comment_id <> '', labelled_at DESC
@@ -122,6 +123,18 @@ def _held(connection: Connection, source: str) -> dict[str, tuple[list[Aspect], 
     return {
         found: (msgspec.convert(aspects, list[Aspect]), kept)
         for found, aspects, kept in connection.execute(statement, {"source": source})
+    }
+
+
+def _disputed(connection: Connection, source: str, verdicts: dict[str, list[Aspect]]) -> set[str]:
+    """The texts on which a label from the dashboard says otherwise."""
+    statement = text(
+        "SELECT text_hash, aspects FROM earful.labels WHERE source = :source AND comment_id <> ''"
+    )
+    return {
+        found
+        for found, aspects in connection.execute(statement, {"source": source})
+        if found in verdicts and verdicts[found] != msgspec.convert(aspects, list[Aspect])
     }
 
 
@@ -148,12 +161,17 @@ def _fates(
 
 
 def save_labels(
-    engine: Engine, source: str, labels: Iterable[Label], ids: Mapping[str, str] | None = None
+    engine: Engine,
+    source: str,
+    labels: Iterable[Label],
+    ids: Mapping[str, str] | None = None,
+    replace: bool = False,
 ) -> Saved:
     """Labels every comment of `source` that has, or will have, one of these texts.
 
     The spans must have been checked. `ids` says by text which comment a label came from, so that
-    erasing that comment removes the label even if the comment was never stored.
+    erasing that comment removes the label even if the comment was never stored. A text that
+    the dashboard labelled otherwise is left as it is, unless `replace`.
     """
     given = {hash_text(storable(label.text)): label for label in labels}
     named = {h: id for h, label in given.items() if (id := (ids or {}).get(label.text))}
@@ -162,27 +180,62 @@ def save_labels(
         lock_sources(connection, {source})
         refuse_if_erased(connection, source)
         held = _held(connection, source)
-        fresh = [h for h in given if held.get(h) != (verdicts[h], True)]
+        disputed = _disputed(connection, source, verdicts)
+        outranked = set() if replace else disputed
+        fresh = [
+            h for h in given if (replace if h in disputed else held.get(h) != (verdicts[h], True))
+        ]
         stored, erased, expired = _fates(connection, source, fresh) if fresh else ({}, set(), set())
         marks = {h: Tombstone(source, "comment", storable(id)) for h, id in named.items()}
         buried = standing_of(connection, set(marks.values()))
         erased |= {h for h in fresh if marks.get(h) in buried and h not in stored}
         note_texts(connection, [(source, m.key, h) for h, m in marks.items() if m not in buried])
         fresh = [
-            h for h in fresh if h not in erased and held.get(h) != (verdicts[h], h not in expired)
+            h
+            for h in fresh
+            if h not in erased and (h in disputed or held.get(h) != (verdicts[h], h not in expired))
         ]
-        connection.execute(
-            text("DELETE FROM earful.labels WHERE source = :source AND text_hash = ANY(:hashes)"),
-            {"source": source, "hashes": fresh},
-        )
+        statement = text("""
+            DELETE FROM earful.labels WHERE source = :source AND text_hash = ANY(:hashes)
+            AND (comment_id = '' OR text_hash = ANY(:disputed))
+        """)
+        connection.execute(statement, {"source": source, "hashes": fresh, "disputed": [*disputed]})
         texts = {h: storable(given[h].text) for h in fresh if h not in expired}
         _write(connection, [(source, h, "", texts.get(h), verdicts[h]) for h in fresh])
         keys = [(source, id) for h in fresh for id in stored.get(h, ())]
         _apply(connection, keys)
-    changed, unchanged = sum(h in held for h in fresh), len(given) - len(fresh) - len(erased)
+    changed = sum(h in held for h in fresh)
     return Saved(
-        len(fresh) - changed, changed, unchanged, len(erased), len(expired - erased), len(keys)
+        added=len(fresh) - changed,
+        changed=changed,
+        unchanged=len(given) - len(fresh) - len(erased) - len(outranked),
+        erased=len(erased),
+        expired=len(expired - erased),
+        comments=len(keys),
+        outranked=len(outranked),
     )
+
+
+def remove_imported(
+    connection: Connection, source: str, texts: Iterable[str] | None = None
+) -> tuple[int, int]:
+    """Those on `texts`, or all. Counts them, and the comments that go back to the model."""
+    lock_sources(connection, {source})
+    chosen = None if texts is None else [hash_text(storable(words)) for words in texts]
+    statement = text("""
+        DELETE FROM earful.labels WHERE source = :source AND comment_id = ''
+        AND (:all OR text_hash = ANY(:hashes)) RETURNING text_hash
+    """)
+    values = {"source": source, "all": chosen is None, "hashes": chosen or []}
+    gone = connection.scalars(statement, values).all()
+    statement = text("""
+        SELECT comment_id FROM earful.overruled WHERE source = :source AND text_hash = ANY(:hashes)
+        EXCEPT SELECT comment_id FROM earful.overruled JOIN earful.labels
+        USING (source, comment_id, text_hash) WHERE source = :source
+    """)
+    ids = connection.scalars(statement, {"source": source, "hashes": gone}).all()
+    _apply(connection, [(source, id) for id in ids])
+    return len(gone), len(ids)
 
 
 def kept_labels(connection: Connection, source: str | None = None) -> Iterator[KeptLabel]:

@@ -4,16 +4,14 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from click.testing import CliRunner
 from msgspec.structs import replace
 
 from earful.broker.inbox import Inbox
 from earful.cli.live import choose_model
-from earful.cli.main import earful as program
 from earful.config import Settings
 from earful.errors import EarfulError
 from earful.model.folder import GRAPH, WEIGHTS
-from earful.storage.backup import back_up, restore
+from earful.storage.backup import back_up, refuse_unless_empty, restore
 from earful.storage.database import open_database
 from earful.storage.workers import beat
 from earful.types import Comment
@@ -28,13 +26,8 @@ from tests.support.machine import wait_for
 
 
 @pytest.fixture
-def cli(engine, settings, tmp_path, monkeypatch):
-    """The command line, in this process."""
-    monkeypatch.chdir(tmp_path)
-    variables = {"EARFUL_HOME": settings.home, "EARFUL_DATABASE_URL": settings.database_url}
-    return lambda *words: (
-        CliRunner(env=variables).invoke(program, [*map(str, words)], catch_exceptions=False).stdout
-    )
+def cli(engine, inline):
+    return lambda *words: inline(*words).stdout
 
 
 @pytest.fixture(autouse=True)
@@ -236,3 +229,13 @@ def test_a_command_without_a_database_says_which_model_it_uses(settings, model, 
     assert choose_model(settings, live=True).version == "mine"
     assert choose_model(settings, live=False).version != "mine"
     assert "Add --live" in capsys.readouterr().err
+
+
+def test_a_restore_does_not_drop_imported_models(engine, settings, cli, model, tmp_path):
+    started(engine, settings)
+    refuse_unless_empty(engine)
+    cli("models", "import", model("mine"))
+    (tmp_path / "backup").touch()
+    with pytest.raises(EarfulError, match="in use"):
+        cli("database", "restore", "backup")
+    assert states(cli)["mine"] == "kept"

@@ -106,11 +106,11 @@ def test_importing_again_changes_nothing_and_spares_later_corrections(engine):
     assert save_labels(engine, "s", labels) == Saved(2, 0, 0, 0, 0, 2)
     [(then,)] = rows(engine, "SELECT clock_timestamp()")
     within(engine, label_comment, "s", "1", label(term="and"))
-    assert save_labels(engine, "s", labels) == Saved(0, 0, 2, 0, 0, 0)
+    assert save_labels(engine, "s", labels) == Saved(0, 0, 1, 0, 0, 0, outranked=1)
     assert aspects(engine) == [("1", "and", True), ("twin", "strap", True)]
     assert label(term="and") in within(engine, read_labels)["s"]
     assert [within(engine, count_labels, since) for since in (None, then)] == [2, 1]
-    assert save_labels(engine, "s", [Label(TEXT, [])]) == Saved(0, 1, 0, 0, 0, 2)
+    assert save_labels(engine, "s", [Label(TEXT, [])], replace=True) == Saved(0, 1, 0, 0, 0, 2)
     assert aspects(engine) == []
 
 
