@@ -6,18 +6,24 @@ import msgspec
 from earful.cli.live import Scorer, with_scorer
 from earful.cli.options import format_option
 from earful.cli.tables import write_rows
+from earful.cli.terminal import note
+from earful.model.gate import GENERAL_CHECK
 from earful.model.labels import read_labels
 from earful.model.metrics import score_predictions
 
 
 @click.command("evaluate")
-@click.argument("file", type=click.Path(path_type=Path))
+@click.argument("file", type=click.Path(path_type=Path), required=False)
+@click.option("--general-check", is_flag=True, help="Use retraining's general check as FILE.")
 @format_option("table", "json")
 @with_scorer
-def command(file: Path, form: str, score: Scorer) -> None:
+def command(file: Path | None, general_check: bool, form: str, score: Scorer) -> None:
     """Score a model against labels. Only an exact span with the right polarity counts."""
-    labels = read_labels(file)
+    if general_check == bool(file):
+        raise click.UsageError("Give either a FILE of labels or --general-check.")
+    labels = read_labels(file or GENERAL_CHECK)
     found = score([label.text for label in labels])
+    note(score.describe())
     scores = score_predictions(labels, [aspects or [] for aspects in found])
     if form == "json":
         click.echo(msgspec.json.encode(scores))

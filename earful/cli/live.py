@@ -1,8 +1,7 @@
 """The model for a command that needs no database, unless it is asked for the live one."""
 
 import functools
-from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 from msgspec.structs import replace
@@ -13,7 +12,23 @@ from earful.config import Settings
 from earful.model.analyzer import Analyzer
 from earful.types import Aspect, Device
 
-Scorer = Callable[[list[str]], list[list[Aspect] | None]]
+
+class Scorer(NamedTuple):
+    analyzer: Analyzer
+    domain: str
+    source: str | None
+
+    def __call__(self, texts: list[str]) -> list[list[Aspect] | None]:
+        return self.analyzer.score(texts, self.domain, self.source)
+
+    def describe(self) -> str:
+        sources = self.analyzer.config.sources
+        whose = f"source {self.source!r}" if self.source in sources else f"domain {self.domain}"
+        said = f"Read with model {self.analyzer.version} and the embedding of {whose}."
+        if sources and not self.source:
+            said += f" Add --source NAME for what it learned of {', '.join(map(repr, sources))}."
+        return said
+
 
 live_option = click.option(
     "--live", is_flag=True, help="Read with the database's live model, as the workers do."
@@ -26,7 +41,7 @@ def choose_model(settings: Settings, live: bool) -> Analyzer:
         from earful.workers.live_model import LiveModel
 
         with open_database(settings) as engine:
-            return LiveModel(engine, settings).analyzer
+            return LiveModel(engine, replace(settings, model=None)).analyzer
     analyzer = Analyzer(settings.model, settings.device)
     if settings.model_cache.exists():  # only a model other than the bundled one leaves that
         note(f"Reading with model {analyzer.version}. Add --live for the one that workers use.")
@@ -60,6 +75,6 @@ def with_scorer(command: Command) -> Command:
         analyzer.config.domain_index(domain)
         if source and source not in analyzer.config.sources:
             note(f"Model {analyzer.version} has no embedding for {source!r}, and uses {domain}.")
-        command(score=functools.partial(analyzer.score, domain=domain, source=source), **arguments)
+        command(score=Scorer(analyzer, domain, source), **arguments)
 
     return wrapper

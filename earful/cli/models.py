@@ -5,6 +5,7 @@ from tempfile import TemporaryDirectory
 
 import click
 import msgspec
+from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from earful.cli.options import format_option, with_settings
@@ -13,11 +14,12 @@ from earful.cli.terminal import note
 from earful.config import Settings
 from earful.errors import EarfulError
 from earful.storage.database import open_database
-from earful.storage.models import Cause, drop_files, lock_models
+from earful.storage.models import Cause, drop_files, live_version, lock_models
 from earful.storage.runs import read_runs
 from earful.storage.state import read_state
 from earful.workers import registry
 from earful.workers.model_status import list_models
+from earful.workers.rescoring import gone_live
 
 
 @click.group("models")
@@ -26,10 +28,18 @@ def command() -> None:
 
 
 @contextmanager
-def _transaction(settings: Settings) -> Iterator[Connection]:
+def _looking(settings: Settings) -> Iterator[Connection]:
+    with open_database(settings) as engine, engine.begin() as connection:
+        registry.introduce(connection)
+        yield connection
+
+
+@contextmanager
+def _transaction(settings: Settings, switching: bool = True) -> Iterator[Connection]:
+    """A switch takes in the `model` setting first, or the next start would undo it."""
     with open_database(settings) as engine:
         with engine.begin() as connection:
-            registry.settle(connection, settings)
+            registry.settle(connection, settings if switching else replace(settings, model=None))
         with engine.begin() as connection:
             yield connection
 
@@ -40,7 +50,7 @@ def _activate(connection: Connection, settings: Settings, name: str, cause: Caus
         registry.load(folder, settings)
     if not registry.activate(connection, settings, model.version, cause):
         return f"Model {model.version} is live already."
-    return f"Model {model.version} is live. `earful rescore` brings history to it."
+    return gone_live(model.version, settings)
 
 
 @command.command("list")
@@ -48,7 +58,7 @@ def _activate(connection: Connection, settings: Settings, name: str, cause: Caus
 @with_settings
 def list_(form: str, settings: Settings) -> None:
     """Show every model, newest first."""
-    with _transaction(settings) as connection:
+    with _looking(settings) as connection:
         models, state = list_models(connection), read_state(connection)
     if form == "json":
         click.echo(msgspec.json.encode(models))
@@ -68,7 +78,7 @@ def list_(form: str, settings: Settings) -> None:
 @with_settings
 def runs(count: int, form: str, settings: Settings) -> None:
     """Show the latest retraining runs. `json` has their data and scores."""
-    with _transaction(settings) as connection:
+    with _looking(settings) as connection:
         found, state = read_runs(connection, count), read_state(connection)
     if form == "json":
         click.echo(msgspec.json.encode(found))
@@ -110,11 +120,11 @@ def rollback(settings: Settings) -> None:
 def import_(folder: Path, now: bool, settings: Settings) -> None:
     """Store a model folder in the database."""
     registry.load(folder, settings)
-    with _transaction(settings) as connection:
+    with _transaction(settings, switching=now) as connection:
         version = registry.add(connection, folder, "imported")
         outcome = (
             _activate(connection, settings, version, "command")
-            if now
+            if now or version == live_version(connection)
             else f"Imported model {version}. To use it: `earful models activate {version}`."
         )
     click.echo(outcome)
@@ -128,7 +138,7 @@ def export(version: str, folder: Path, settings: Settings) -> None:
     """Write a model to a new folder. VERSION may be `live`."""
     registry.require_new(folder)
     with (
-        _transaction(settings) as connection,
+        _transaction(settings, switching=False) as connection,
         TemporaryDirectory(dir=folder.parent, suffix=".partial") as partial,
     ):
         model = registry.find(connection, version)
@@ -142,7 +152,7 @@ def export(version: str, folder: Path, settings: Settings) -> None:
 @with_settings
 def remove(version: str, settings: Settings) -> None:
     """Drop a model's files now, as when it learned from labels that were since erased."""
-    with _transaction(settings) as connection:
+    with _transaction(settings, switching=False) as connection:
         lock_models(connection)
         model, live = registry.find(connection, version), registry.find(connection, "live")
         if model.version == registry.bundled_version():

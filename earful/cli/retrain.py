@@ -14,6 +14,7 @@ from earful.storage.database import open_database
 from earful.storage.runs import Run, read_runs, run_lock
 from earful.types import Device
 from earful.workers.registry import require_new
+from earful.workers.rescoring import gone_live
 from earful.workers.retraining import retrain
 
 
@@ -45,13 +46,13 @@ def command(candidate: Path | None, device: Device | None, form: str, settings: 
     if form == "json":
         click.echo(msgspec.json.encode(run))
     else:
-        _show(run)
+        _show(run, settings)
 
 
-def _show(run: Run) -> None:
+def _show(run: Run, settings: Settings) -> None:
     if run.scores:
         write_rows(
-            ["check", "source", "texts", "live F1", "candidate F1", "wins %"],
+            ["check", "source", "texts", "old F1", "new F1", "wins %"],
             (
                 [
                     *(score[name] for name in ("check", "source", "texts", "live", "candidate")),
@@ -63,6 +64,6 @@ def _show(run: Run) -> None:
         click.echo()
     click.echo(harmless(f"{run.verdict.capitalize()}. {run.reason}"))
     if run.verdict == "promoted":
-        click.echo(f"Model {run.candidate} is live. `earful rescore` brings history to it.")
+        click.echo(gone_live(str(run.candidate), settings))
     else:
         click.echo(f"Model {run.live} stays live.")

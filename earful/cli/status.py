@@ -27,7 +27,7 @@ def command(form: str, settings: Settings) -> None:
     """Show the backlog, the model, the workers, and each source with what is wrong."""
     with open_database(settings) as engine, engine.connect() as connection:
         with connection.begin():
-            registry.settle(connection, settings)
+            registry.introduce(connection)
         state, model = read_state(connection), registry.find(connection, "live")
         retraining, runs = retraining_status(connection), read_runs(connection, 1)
         own = f"{engine.url.database} on {engine.url.host or 'this machine'}"
@@ -101,7 +101,7 @@ def _learning(now: Retraining, runs: list[Run], state: State) -> dict[str, str]:
         plan = "no scheduler: start `earful run`, or use `earful retrain`"
     lines = {
         "labels": f"{now.labels:,}, of which {now.new_labels:,} are new",
-        "retraining": now.problem or plan,
+        "retraining": (now.problem or plan).removeprefix("Retraining "),
     }
     for run in runs:
         lines["last run"] = f"{state.when(run.started_at)}, {run.verdict}. {run.reason}".strip()

@@ -270,3 +270,17 @@ def count_labels(connection: Connection, since: datetime | None = None) -> int:
         WHERE text IS NOT NULL AND labelled_at > coalesce(CAST(:since AS timestamptz), '-infinity')
     """)
     return int(connection.execute(statement, {"since": since}).scalar_one())
+
+
+def any_erased(connection: Connection, source: str, texts: Iterable[str]) -> bool:
+    """Whether one of these texts has lost its label to an erasure or a deletion."""
+    statement = text("""
+        SELECT EXISTS (SELECT FROM earful.tombstones WHERE source = :source AND kind = 'source')
+        OR EXISTS (
+            SELECT text_hash FROM earful.erased_texts
+            WHERE source = :source AND text_hash = ANY(:hashes)
+            EXCEPT SELECT text_hash FROM earful.labels WHERE source = :source
+        )
+    """)
+    hashes = [hash_text(words) for words in texts]
+    return bool(connection.scalar(statement, {"source": source, "hashes": hashes}))

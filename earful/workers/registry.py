@@ -153,6 +153,13 @@ def prune(connection: Connection, spare: int) -> None:
         log.info("Pruned model %s, past `keep_models`.", model.version)
 
 
+def introduce(connection: Connection) -> None:
+    """For a command that only looks: gives a new database its first model, and switches none."""
+    if not live_version(connection):
+        lock_models(connection)
+        _record(connection, BUNDLED, "bundled")
+
+
 def settle(connection: Connection, settings: Settings) -> None:
     """Takes note of what a starting process brings: its bundled model, and the `model` setting."""
     lock_models(connection)

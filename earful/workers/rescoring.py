@@ -117,6 +117,17 @@ class Rescorer(ExitStack):
                 return
 
 
+def gone_live(version: str, settings: Settings) -> str:
+    """What a command says once it has switched the model."""
+    said = f"Model {version} is live. `earful rescore` brings all history to it."
+    if settings.alerts.enabled:
+        said += (
+            f"\nThe last {RECENT_DAYS} days follow by themselves "
+            "while `earful run` or `earful scheduler` is up."
+        )
+    return said
+
+
 def catch_up(engine: Engine, settings: Settings, stop: threading.Event) -> None:
     """Rescores the days that alerts compare with. Loads no model unless there is work."""
     with engine.connect() as connection:
@@ -124,11 +135,12 @@ def catch_up(engine: Engine, settings: Settings, stop: threading.Event) -> None:
         first = day_of(datetime.now(UTC), zone) - timedelta(RECENT_DAYS)
         recent = Filter(since=midnight(first, zone))
         models = {read.model for read in readers(connection, recent, "year")}
-        if not (
-            version and models - {version, None} and backlog(connection, recent, version).stale
-        ):
+        if not (version and models - {version, None}):
+            return
+        if not (stale := backlog(connection, recent, version).stale):
             return
     with Rescorer(engine, settings, LiveModel(engine, settings), stop) as rescorer:
+        log.info("Rescoring %d comments of the last %d days with %s.", stale, RECENT_DAYS, version)
         done = sum(rescorer.run(recent))
     log.info("Rescored %d comments of the last %d days, for alerts.", done, RECENT_DAYS)
 

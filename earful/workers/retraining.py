@@ -15,7 +15,7 @@ from earful.errors import EarfulError, Stopped
 from earful.model.folder import read_config
 from earful.model.gate import GENERAL_CHECK, Judgement, is_held_out, split
 from earful.model.labels import fingerprint, read_texts
-from earful.storage.labels import read_labels
+from earful.storage.labels import any_erased, read_labels
 from earful.storage.models import Model, live_version, lock_models, read_models
 from earful.storage.runs import (
     INTERRUPTED,
@@ -119,6 +119,16 @@ def _lay_out(session: Connection, job: Job, live: Model, base: Model) -> None:
     )
 
 
+def _overtaken(connection: Connection, job: Job, live: Model) -> str | None:
+    """Why a candidate that passed must not go live after all."""
+    if live_version(connection) != live.version:
+        return "Another model went live meanwhile, so the comparison no longer holds."
+    for name, source in job.sources.items():
+        if any_erased(connection, name, (label.text for label in source.training)):
+            return "A label that it learned from was erased meanwhile, so it is not kept."
+    return None
+
+
 def _conclude(
     connection: Connection, settings: Settings, number: int, job: Job, live: Model, base: Model
 ) -> None:
@@ -130,8 +140,7 @@ def _conclude(
     found = msgspec.json.decode(Path(job.folder, JUDGEMENT).read_bytes(), type=Judgement)
     candidate = read_config(folder).version
     lock_models(connection)
-    if found.passed and live_version(connection) != live.version:
-        reason = "Another model went live meanwhile, so the comparison no longer holds."
+    if found.passed and (reason := _overtaken(connection, job, live)):
         finish_run(connection, number, "interrupted", reason, candidate, found.scores)
         return
     if found.passed:

@@ -1,5 +1,6 @@
 import json
 import logging
+import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -10,7 +11,7 @@ from earful.broker.inbox import Inbox
 from earful.cli.live import choose_model
 from earful.config import Settings
 from earful.errors import EarfulError
-from earful.model.folder import GRAPH, WEIGHTS
+from earful.model.folder import BUNDLED, GRAPH, WEIGHTS, read_config, write_config
 from earful.storage.backup import back_up, refuse_unless_empty, restore
 from earful.storage.database import open_database
 from earful.storage.workers import beat
@@ -239,3 +240,33 @@ def test_a_restore_does_not_drop_imported_models(engine, settings, cli, model, t
     with pytest.raises(EarfulError, match="in use"):
         cli("database", "restore", "backup")
     assert states(cli)["mine"] == "kept"
+
+
+def test_looking_does_not_switch_the_model(engine, cli, model, release, monkeypatch):
+    monkeypatch.setenv("EARFUL_MODEL", str(model("named")))
+    for words in ("status", "models runs", "models export live out"):
+        cli(*words.split())
+    cli("evaluate", "--live", "--general-check")
+    release("new")
+    cli("status")
+    assert states(cli) == {"old": "live"}
+
+
+def test_commands_say_what_follows_a_switch(cli, model, monkeypatch):
+    assert "15 days follow" in cli("models", "import", model("mine"), "--activate")
+    assert cli("models", "import", "mine") == "Model mine is live already.\n"
+    monkeypatch.setattr("earful.model.analyzer._has_torch", lambda: False)
+    assert "retraining needs earful's" in cli("status")
+
+
+def test_evaluate_and_domains_name_the_live_models_embeddings(inline, go_live, tmp_path):
+    config = read_config(folder := shutil.copytree(BUNDLED, tmp_path / "mine"))
+    *domains, last = config.domains
+    write_config(folder, replace(config, version="mine", domains=domains, sources=[last]))
+    go_live(folder)
+    (tmp_path / "one.jsonl").write_text('{"text": "Fine.", "aspects": []}')
+    said = inline("evaluate", "--general-check", "--live").stderr
+    assert "model mine and the embedding of domain general. Add --source" in said
+    said = inline("evaluate", "one.jsonl", "--live", "--source", last).stderr
+    assert said.endswith(f"the embedding of source {last!r}.\n")
+    assert f"source {last}" in inline("domains", "--live").stdout

@@ -13,6 +13,7 @@ from click.testing import CliRunner
 
 from earful.cli.main import earful as program
 from earful.model.gate import is_held_out
+from earful.storage.erasure import erase
 from earful.storage.labels import save_labels
 from earful.storage.runs import read_runs, run_lock
 from earful.types import Comment
@@ -167,6 +168,21 @@ def test_a_choice_made_during_the_run_stands(
     assert not any(map(is_held_out, seen))
     assert 30 < run.data.anchors == len(job.anchors) < 50
     assert [(s.source, s.training + s.held_out) for s in run.data.sources] == [("shop", 150)]
+
+
+def test_a_label_erased_during_the_run_stops_its_candidate(staged, engine, settings, monkeypatch):
+    real = retraining.run_job
+
+    def meanwhile(job, look):
+        real(job, look)
+        put(engine, Comment("shop", "1", job.sources["shop"].training[0].text))
+        with engine.begin() as connection:
+            erase(connection, "shop", "1", None)
+
+    monkeypatch.setattr(retraining, "run_job", meanwhile)
+    run = run_once(engine, settings)
+    assert (run.verdict, "erased" in run.reason) == ("interrupted", True)
+    assert rows(engine, "SELECT 1 FROM earful.models WHERE version = 'candidate'") == []
 
 
 def test_too_few_labels_is_a_result_and_costs_no_training(engine, settings, go_live, monkeypatch):

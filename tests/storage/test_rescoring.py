@@ -202,11 +202,16 @@ def test_it_does_not_settle_for_a_model_that_is_not_live(engine, settings):
         next(Rescorer(engine, settings, model, threading.Event()).run(Filter()))
 
 
-def test_the_days_that_alerts_need_follow_the_live_model_unasked(engine, settings, analyzer):
+def test_the_days_that_alerts_need_follow_the_live_model_unasked(
+    engine, settings, analyzer, caplog
+):
     now = datetime.now(UTC)
     put(engine, *(Comment("s", str(n), "Great camera", now - timedelta(n)) for n in (0, 14, 18)))
     LiveModel(engine, settings, analyzer)
-    catch_up(engine, settings, threading.Event())
+    with caplog.at_level("INFO", "earful"):
+        catch_up(engine, settings, threading.Event())
+    assert "Rescoring 2 comments" in caplog.text
+    assert "Rescored 2 comments" in caplog.text
     assert dict(rows(engine, MODELS)) == {analyzer.version: 2, "marks": 1}
 
 

@@ -100,8 +100,12 @@ def test_the_queue_is_worked_through_on_a_phone(engine, url, browser):
         expect(review.locator(".reason")).to_have_text("The model is unsure")
         for word in ("battery", "life"):
             review.locator(".words").get_by_text(word).tap()
-        for name in ("Complaint", "Save"):
-            review.get_by_role("button", name=name).tap()
+        for leave in (lambda: page.keyboard.press("Escape"), review.get_by_label("Close").tap):
+            review.get_by_role("button", name="Complaint").tap()
+            expect(review).not_to_contain_text("not saved")
+            leave()
+            expect(review.get_by_role("alert")).to_contain_text("not saved")
+        review.get_by_role("button", name="Save").tap()
         expect(review.locator(".words")).to_have_text(ARABIC)
         assert review.evaluate("node => node.scrollWidth - node.clientWidth") == 0
         review.get_by_role("button", name="Skip").tap()

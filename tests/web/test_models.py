@@ -8,6 +8,10 @@ from earful.storage.workers import beat
 def test_the_page_says_what_is_wrong_and_keeps_names_as_text(engine, serve, page):
     page.goto(f"{serve().rstrip('/')}/models.html")
     expect(page.locator("#runs")).to_contain_text("None yet")
+    with engine.begin() as connection:
+        report_schedule(connection, None, 50, "A package is missing.")
+    page.reload()
+    expect(page.locator("#runs")).to_have_text("None yet.")
 
     name = "<img src=x>"
     with engine.begin() as connection:

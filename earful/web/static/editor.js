@@ -83,8 +83,18 @@ export class Editor {
     for (const node of [...nodes, ...draw(aspects.at(-1)?.end ?? 0, this.points.length)]) this.text.append(node);
     this.stops = inOrder([...this.stops, ...aspects]);
     const changed = JSON.stringify(aspects) !== JSON.stringify(aspectsOf(this.comment));
+    if (this.warned) this.problem.textContent = "";
+    Object.assign(this, { changed, warned: false });
     this.save.replaceChildren(changed ? "Save" : aspects.length ? "Confirm" : "Confirm: no aspects", key("↵"));
     this.pick(picked);
+  }
+
+  // Unsaved marks are dropped only at the second asking.
+  mayLeave() {
+    if (!this.changed || this.warned || !this.node.isConnected) return true;
+    this.warned = true;
+    this.problem.textContent = "Your marks are not saved. Save them, or do that again to drop them.";
+    return false;
   }
 
   // From `anchor`, which stays while Shift is held, to `head`.

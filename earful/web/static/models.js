@@ -63,7 +63,7 @@ function runEntry(run) {
       element("small", {}, `${when(run.started_at)}, ${run.scheduled ? "by schedule" : "by command"}${took}`),
       state(VERDICTS[run.verdict] ?? "neutral", capital(run.verdict))),
     element("p", {}, run.reason),
-    scores.length > 0 && table(["Tested on", "Texts", "Live F1", "New F1", "Change", "Wins"], scores.map((score) => scoreRow(score, run.verdict))),
+    scores.length > 0 && table(["Tested on", "Texts", "Old F1", "New F1", "Change", "Wins"], scores.map((score) => scoreRow(score, run.verdict))),
     quiet(dataLine(run)));
 }
 
@@ -82,7 +82,7 @@ function render({ time_zone, retraining, workers, models, activations, runs }) {
       : headline("Live model", "Bundled", "No worker has started yet."),
     headline("Labels", count(retraining.labels), retraining.labels ? `${count(retraining.new_labels)} new since the last verdict.` : "Correct comments on the dashboard to add some."),
     headline("Next retraining", ...nextRun(retraining, runs[0])));
-  show("runs", runs.length ? runs.map(runEntry) : quiet(prose("None yet. `earful retrain` starts one now.")));
+  show("runs", runs.length ? runs.map(runEntry) : quiet(prose(retraining.problem ? "None yet." : "None yet. `earful retrain` starts one now.")));
   show("models",
     rows(models.map((model) => row(model.version, `${origin(model)}, ${when(model.added_at)}`, state(model === live ? "positive" : "neutral", capital(model.state)))), "None yet."),
     models.length > 1 && quiet(prose("Change with `earful models activate` or `rollback`.")));

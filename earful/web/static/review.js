@@ -48,6 +48,7 @@ async function turnTo(at) {
   });
   part("review-body").replaceChildren(
     element("header", {}, element("span", { class: "reason" }, REASONS[offer.reason]), about(offer.comment)), editor.node);
+  mine.editor = editor;
   editor.focus();
 }
 
@@ -58,4 +59,11 @@ export function openReview() {
   turnTo(0);
 }
 
-part("review-back").onclick = () => turnTo(queue.at - 1);
+const mayLeave = () => queue.editor?.mayLeave() ?? true;
+
+part("review-back").onclick = () => mayLeave() && turnTo(queue.at - 1);
+part("review").onsubmit = mayLeave;
+// On the page, since the focus may have left the dialog with a button that was disabled.
+addEventListener("keydown", (event) => {
+  if (event.key === "Escape" && part("review").open && (event.repeat || !mayLeave())) event.preventDefault();
+});
