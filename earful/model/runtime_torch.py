@@ -54,10 +54,13 @@ class TorchRuntime:
     def __init__(self, folder: Path, config: ModelConfig, device: torch.device) -> None:
         self._device, self.device = device, device.type
         self.batch_tokens = 16_384 if self.device == "cuda" else 1024
+        network = read_network(folder, config)
         try:
-            self._network = read_network(folder, config).to(device)
+            self._network = network.to(device)
         except torch.OutOfMemoryError:
             raise _no_room("the model") from None
+        except RuntimeError as error:  # a GPU that is too full even to start on, among others
+            raise EarfulError(f"Cannot use the GPU: {str(error).splitlines()[0]}") from None
 
     def batches(self, lengths: Array) -> Iterator[Array]:
         return like_lengths(lengths, self.batch_tokens)

@@ -75,6 +75,8 @@ def test_a_model_grows_by_its_encoders_further_layers_and_can_keep_its_start(tmp
     before, after = load_file(short / WEIGHTS), load_file(tall / WEIGHTS)
     assert len(after) > len(before)
     assert all(after[name] == pytest.approx(weights) for name, weights in before.items())
+    network, _, _ = starting_point(Recipe("unused", data, start=str(short), **common))
+    assert len({id(part.config) for part in network.modules() if hasattr(part, "config")}) == 1
     assert len(earful.load(tall, "cpu").analyze(["the strap is great ."])) == 1
 
 

@@ -85,6 +85,7 @@ def adaptation(
         start=str(start),
         reading_window=config.window,
         epochs=1,
+        notes="Made by retraining. `earful models runs` has its scores at the gate.",
         batch_size=16,
         learning_rate=RATE_TIMES_WIDTH / config.encoder["hidden_size"],
         dropout=0,

@@ -84,7 +84,7 @@ def write_up(
         "accuracy is among the spans found exactly. The threshold and the calibration were chosen "
         f"on the dev files.\n\n{results}"
         if scores
-        else "Not measured: the recipe has no dev or test file.",
+        else "The recipe has no dev or test file.",
         "## Training data",
         data,
     ]

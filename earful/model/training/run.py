@@ -52,7 +52,13 @@ def train(recipe: Recipe) -> list[tuple[Split, Scores]]:
     courses = read_courses(recipe, work)
     sizes = [len(course.lessons) for course in courses]
     examples = Examples(recipe, courses, tokenizer, config)
-    log.info("Training on %s texts, on %s.", f"{sum(sizes):,}", device.type)
+    taught = sum(len(course.lessons) for course in courses if course.data.teacher)
+    log.info(
+        "Training on %s: %s labels%s.",
+        device.type,
+        f"{sum(sizes) - taught:,}",
+        f", and another model's reading of {taught:,} texts" * bool(taught),
+    )
     before = [weight.detach().clone() for weight in network.parameters() if recipe.averaged]
     fit(network.to(device), examples, recipe, work / "checkpoint.pt")
     for weight, first in zip(network.cpu().parameters(), before, strict=False):

@@ -79,6 +79,9 @@ def _grow(network: Network, config: ModelConfig, deeper: Pretrained) -> None:
         raise EarfulError("`encoder` must be the one that the model in `start` was cut from.")
     layers = network.encoder.encoder.layer
     layers.extend(deeper.encoder.encoder.layer[len(layers) :])
+    for part in layers.modules():
+        if hasattr(part, "config"):  # through which the export picks its attention
+            part.config = network.encoder.config
     network.encoder.config.num_hidden_layers = config.encoder["num_hidden_layers"] = len(layers)
 
 
