@@ -40,17 +40,9 @@ class Int8Linear(nn.Module):
         self.bias = layer.bias
         self.step = nn.Buffer(torch.tensor(step))
         self.zero = nn.Buffer(torch.tensor(round(-min(low, 0.0) / step), dtype=torch.uint8))
-        # By how much the outputs would be too low on average. The graph adds it to the bias.
-        self.drift = nn.Buffer(torch.zeros_like(scale))
         # Neighbours in the graph do each other's multiplications, where that costs them nothing.
         self.output_gain = nn.Buffer(torch.ones_like(scale), persistent=False)
         self.smoothed_already = False
-
-    def mean_output(self, inputs: Tensor) -> Tensor:
-        """Of the rows of `inputs`, as the graph rounds them, and before any bias."""
-        zero = self.zero.item()
-        levels = (inputs * (self.smoothing / self.step)).round_().clamp_(-zero, 255 - zero)
-        return levels.mean(0) @ self.int8.float() * self.step * self.scale
 
     def forward(self, inputs: Tensor) -> Tensor:
         if not self.smoothed_already:
@@ -59,10 +51,10 @@ class Int8Linear(nn.Module):
             "QuantizeLinear", (inputs, self.step, self.zero), dtype=torch.uint8, shape=inputs.shape
         )
         scale = self.scale * self.output_gain
-        bias = self.drift if self.bias is None else self.drift + self.bias
+        bias = None if self.bias is None else self.bias * self.output_gain
         return torch.onnx.ops.symbolic(
             f"{RUNTIME_OPS}::MatMulIntegerToFloat",
-            (quantized, self.int8, self.step, scale, self.zero, None, bias * self.output_gain),
+            (quantized, self.int8, self.step, scale, self.zero, None, bias),
             dtype=torch.float32,
             shape=(*inputs.shape[:-1], len(self.scale)),
             version=1,
@@ -87,9 +79,8 @@ def dequantize(stored: dict[str, Tensor]) -> dict[str, Tensor]:
     """The float network's state, from that of a network whose layers may be int8."""
     state = dict(stored)
     for layer in [name.removesuffix("int8") for name in stored if name.endswith(".int8")]:
-        int8, scale, smoothing, step, *_ = (
-            state.pop(layer + part, None)
-            for part in ("int8", "scale", "smoothing", "step", "zero", "drift")
+        int8, scale, smoothing, step, _ = (
+            state.pop(layer + part, None) for part in ("int8", "scale", "smoothing", "step", "zero")
         )
         assert int8 is not None and scale is not None
         weight = (int8 if step is None else int8.T) * scale[:, None]

@@ -50,9 +50,7 @@ def _fit(layer: nn.Linear, given: Tensor) -> Int8Linear:
         torch.clamp(inputs, bottom, top, out=rounded).div_(step).round_().mul_(step)
         return rounded.sub_(inputs).square_().sum().item()
 
-    fitted = Int8Linear(layer, smoothing, *bounds(min(CLIPS, key=error)))
-    fitted.drift.copy_(layer.weight @ given.mean(0) - fitted.mean_output(given))
-    return fitted
+    return Int8Linear(layer, smoothing, *bounds(min(CLIPS, key=error)))
 
 
 def _streamline(network: Network) -> None:
