@@ -100,13 +100,14 @@ class Analyzer:
         """As `analyze`, but with None for a text that is not scored, being clearly not English."""
         texts = _checked(texts)
         domains = self._embeddings(domain, source, len(texts))
+        calibration = np.array(self.config.calibration_by_row)
         results: list[list[Aspect] | None] = [None] * len(texts)
 
         def score_chunk(rows: list[int]) -> None:
             chunk = [texts[row] for row in rows]
             tokens = self.tokenize(chunk, domains[rows])
             spans = self._spans(streams.read(tokens))
-            found = decode(chunk, tokens, spans, self.config.calibration)
+            found = decode(chunk, tokens, spans, calibration[domains[rows]])
             for row, aspects in zip(rows, found, strict=True):
                 results[row] = aspects
 

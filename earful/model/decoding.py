@@ -52,11 +52,10 @@ def _outside_addresses(text: str, aspects: list[Aspect]) -> list[Aspect]:
     ]
 
 
-def decode(
-    texts: list[str], tokens: Tokens, spans: Spans, calibration: tuple[float, float]
-) -> list[list[Aspect]]:
+def decode(texts: list[str], tokens: Tokens, spans: Spans, lines: Array) -> list[list[Aspect]]:
+    """`lines` has each text's calibration."""
     kept = _without_overlaps(spans)
-    slope, intercept = calibration
+    slope, intercept = lines[spans.text[kept]].T
     confidence = 1 / (1 + np.exp(-slope * logit(spans.score[kept]) - intercept))
     results: list[list[Aspect]] = [[] for _ in texts]
     for text, start, end, polarity, chance in zip(

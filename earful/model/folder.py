@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from earful.errors import EarfulError
+from earful.types import DEFAULT_DOMAIN
 
 FORMAT = 1
 BUNDLED = Path(__file__).parent / "bundled"
@@ -48,8 +49,15 @@ class ModelConfig(msgspec.Struct, kw_only=True):
     markers: tuple[int, int]
     window: int
     threshold: float = 0.35
-    # Slope and intercept that turn the logit of a raw score into that of a confidence.
-    calibration: tuple[float, float] = (1.0, 0.0)
+    # By domain, the slope and intercept that turn the logit of a score into that of a confidence.
+    calibration: dict[str, tuple[float, float]] = {}
+
+    @property
+    def calibration_by_row(self) -> list[tuple[float, float]]:
+        """An embedding that has none of its own takes the general one's."""
+        general = self.calibration.get(DEFAULT_DOMAIN, (1.0, 0.0))
+        own = [self.calibration.get(name, general) for name in self.domains]
+        return own + [general] * len(self.sources)
 
     @property
     def is_plain(self) -> bool:

@@ -94,6 +94,13 @@ def test_adapting_guards_built_in_domains_only_and_starts_a_source_from_its_own(
     assert network.domains.weight[own].equal(network.domains.weight[built_in])
 
 
+def test_each_domain_has_its_own_calibration_or_else_the_general_one():
+    analyzer = earful.load(device="cpu")
+    analyzer.config.calibration = {"general": (0.0, 0.0), "rest14": (0.0, np.log(3))}
+    found = analyzer.analyze(["Great food"] * 3, ["rest14", "general", "rest15"])
+    assert [aspect.confidence for (aspect,) in found] == [0.75, 0.5, 0.5]
+
+
 def test_silu_starts_close_to_the_gelu_that_it_replaces():
     recipe = Recipe("unused", [TrainingSet("unused")], start=str(FORMAT_1))
     ids = torch.arange(5, 12)[None]

@@ -39,11 +39,17 @@ def tune(analyzer: Analyzer, labels: list[Label], domains: list[str]) -> None:
     gold = sum(len(label.aspects) for label in labels)
     if gold < LEAST_ASPECTS:
         return
-    analyzer.config = replace(analyzer.config, threshold=THRESHOLDS[0], calibration=(1.0, 0.0))
+    analyzer.config = replace(analyzer.config, threshold=THRESHOLDS[0], calibration={})
     predictions = analyzer.analyze([label.text for label in labels], domains)
     scores = np.array([aspect.confidence for aspects in predictions for aspect in aspects])
     right = np.array([both for _, both in judge(labels, predictions)], bool)
     best = max(THRESHOLDS, key=lambda at: right[scores >= at].sum() / ((scores >= at).sum() + gold))
-    kept = scores >= best
-    calibration = _calibration(scores[kept], right[kept])
+    under = np.repeat(domains, list(map(len, predictions)))
+    kept = {domain: (under == domain) & (scores >= best) for domain in dict.fromkeys(domains)}
+    # Each domain apart: one line for all would lend one domain's overconfidence to the others.
+    calibration = {
+        domain: _calibration(scores[rows], right[rows])
+        for domain, rows in kept.items()
+        if rows.sum() >= LEAST_ASPECTS
+    }
     analyzer.config = replace(analyzer.config, threshold=best, calibration=calibration)
