@@ -66,7 +66,8 @@ BOTH = [[("battery life", "negative")], [("strap", "positive")]]
     [Design(fusion="add"), Design(fusion="cnn"), Design(**GENERATED), Design("crf", **GENERATED)],
 )
 def test_a_design_learns_what_each_domain_wants_and_loads_again(recipe, design, tmp_path):
-    train(replace(recipe, design=design, alternate=True))
+    epochs = 30 if design.head == "crf" else recipe.epochs  # with fewer, the seed decides
+    train(replace(recipe, design=design, alternate=True, epochs=epochs))
     assert found(recipe, "general") == BOTH
     assert found(recipe, ["silent", "general"]) == [[], BOTH[1]]
     assert not (tmp_path / "model" / GRAPH).exists()
