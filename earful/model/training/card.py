@@ -46,7 +46,8 @@ def write_up(
                 _name(data),
                 f"source {data.source}" if data.source else data.domain,
                 size,
-                "model-labelled by a teacher" if data.teacher else "its own",
+                "remixed, " * bool(data.remixed)
+                + ("model-labelled by a teacher" if data.teacher else "its own"),
                 data.credit,
                 data.licence,
             ]

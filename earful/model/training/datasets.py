@@ -1,17 +1,22 @@
 """A recipe's training sets: read, cleared of evaluation texts, and labelled by their teachers."""
 
 import logging
+from functools import cache
+from itertools import chain
 from pathlib import Path
+from random import Random
 from typing import NamedTuple
 
 import msgspec
 from tqdm import tqdm
 
 from earful.model.analyzer import Analyzer
+from earful.model.folder import BUNDLED
 from earful.model.labels import check_labels, fingerprint, read_labels, read_texts
 from earful.model.labels.checks import REPEAT
 from earful.model.labels.files import read_stated_domains
 from earful.model.training.lessons import Lesson, from_label, from_teacher
+from earful.model.training.practice import hardest, remix, targets
 from earful.model.training.recipe import Recipe, TrainingSet
 from earful.types import DEFAULT_DOMAIN, Label
 
@@ -32,18 +37,28 @@ def read_courses(recipe: Recipe, work: Path) -> list[Course]:
     for split in (*recipe.dev, *recipe.test):
         excluded.update(map(fingerprint, read_texts(Path(split.path))))
 
-    courses = []
+    courses: list[Course] = []
+    load = cache(lambda folder: Analyzer(Path(folder)))
     for number, data in enumerate(recipe.train):
-        path = Path(data.path)
-        labels = (
-            [Label(text, []) for text in read_texts(path)] if data.teacher else read_labels(path)
-        )
+        path, saved = Path(data.path), work / f"taught-{number}.json"
+        unlabelled = data.teacher and not data.remixed
+        labels = [Label(text, []) for text in read_texts(path)] if unlabelled else read_labels(path)
         kept = _fit_to_train_on(labels, excluded, path)[: data.limit]
-        if data.teacher:
-            texts, cache = [label.text for label in kept], work / f"taught-{number}.json"
-            lessons = _taught(texts, data, Path(data.teacher), recipe.temperature, cache)
-        else:
-            lessons = list(map(from_label, kept))
+        if data.teacher and not saved.exists():
+            texts = [label.text for label in kept]
+            if data.remixed:
+                earlier = (c.lessons for c in courses if c.data.domain == data.domain)
+                terms = targets(chain.from_iterable(earlier))
+                texts = remix(kept, terms, data.remixed, Random(recipe.seed + number))
+                texts = [text for text in texts if fingerprint(text) not in excluded]
+            if data.hardest:
+                texts = hardest(load(recipe.start or BUNDLED), texts, data.domain, data.hardest)
+            _teach(load(data.teacher), texts, data, recipe.temperature, saved)
+        lessons = (
+            msgspec.json.decode(saved.read_bytes(), type=list[Lesson])
+            if data.teacher
+            else list(map(from_label, kept))
+        )
         is_general = data.domain == DEFAULT_DOMAIN and recipe.narrower
         courses.append(Course(data, lessons, _narrower(path, recipe) if is_general else {}))
     return courses
@@ -63,16 +78,12 @@ def _narrower(path: Path, recipe: Recipe) -> dict[str, str]:
     return {text: recipe.narrower[domain] for text, domain in stated if domain in recipe.narrower}
 
 
-def _taught(
-    texts: list[str], data: TrainingSet, folder: Path, temperature: float, cache: Path
-) -> list[Lesson]:
-    if not cache.exists():
-        teacher = Analyzer(folder)
-        lessons: list[Lesson] = []
-        for low in tqdm(range(0, len(texts), TEACHER_CHUNK), f"Labelling {data.path}"):
-            chunk = texts[low : low + TEACHER_CHUNK]
-            lessons += from_teacher(teacher, chunk, data.domain, temperature)
-        partial = cache.with_suffix(".partial")
-        partial.write_bytes(msgspec.json.encode(lessons))
-        partial.replace(cache)
-    return msgspec.json.decode(cache.read_bytes(), type=list[Lesson])
+def _teach(
+    teacher: Analyzer, texts: list[str], data: TrainingSet, temperature: float, saved: Path
+) -> None:
+    lessons: list[Lesson] = []
+    for low in tqdm(range(0, len(texts), TEACHER_CHUNK), f"Labelling {data.path}"):
+        lessons += from_teacher(teacher, texts[low : low + TEACHER_CHUNK], data.domain, temperature)
+    partial = saved.with_suffix(".partial")
+    partial.write_bytes(msgspec.json.encode(lessons))
+    partial.replace(saved)

@@ -30,6 +30,10 @@ class TrainingSet(Split, forbid_unknown_fields=True):
     limit: Positive | None = None
     # A model folder that labels the texts. Labels in the file are then ignored.
     teacher: str | None = None
+    # For the teacher, in place of the file's texts: this many tries at mixing new ones from them.
+    remixed: Count = 0
+    # The teacher gets only this share of the texts: those that the starting model is least sure of.
+    hardest: Annotated[float, Meta(gt=0, le=1)] | None = None
     credit: str = "not stated"
     licence: str = "not stated"
 
@@ -89,6 +93,10 @@ class Recipe(msgspec.Struct, forbid_unknown_fields=True):
         if self.layers and not self.encoder:
             raise ValueError("`layers` needs `encoder`")
         for data in self.train:
+            if (data.remixed or data.hardest) and not data.teacher:
+                raise ValueError(f"`remixed` and `hardest` of {data.path} need a `teacher`")
+            if data.hardest and self.is_fresh:
+                raise ValueError(f"`hardest` of {data.path} needs an earful model to start from")
             if isinstance(data.repeat, list) and len(data.repeat) != self.epochs:
                 raise ValueError(
                     f"`repeat` of {data.path} needs {self.epochs} numbers, one per epoch"
