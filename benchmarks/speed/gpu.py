@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 import earful
+from benchmarks.accuracy import f1
 from benchmarks.speed.bench import Bench, seconds, texts
 from benchmarks.speed.interfaces import time_import
 from benchmarks.speed.services import new_comments
-from benchmarks.speed.yardsticks import f1
 from earful.model.analyzer import Analyzer
 from earful.model.folder import BUNDLED
 from earful.model.labels import read_labels

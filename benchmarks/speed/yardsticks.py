@@ -10,6 +10,7 @@ from unittest.mock import patch
 import numpy as np
 
 import earful
+from benchmarks.accuracy import f1
 from benchmarks.speed.bench import Bench, seconds, texts
 from benchmarks.speed.peers import Peers
 from earful.model.analyzer import Analyzer
@@ -38,10 +39,6 @@ int main(void) {
     printf("%f", 1e8 * 12 * 64 * CLOCKS_PER_SEC / (clock() - start));
 }
 """
-
-
-def f1(analyzer: Analyzer, labels: list[Label]) -> float:
-    return score_predictions(labels, analyzer.analyze([label.text for label in labels])).f1
 
 
 def _setfit_f1(peers: Peers, labels: list[Label]) -> float:

@@ -41,10 +41,10 @@ def _passes(labels: list[Label]) -> int:
 
 
 def _guard(
-    start: Path, used: set[str], texts: list[str], readings: int, folder: Path
+    start: Path, domains: list[str], used: set[str], texts: list[str], readings: int, folder: Path
 ) -> list[TrainingSet]:
     """The old model's reading of `texts`, under built-in domains only: it undoes no correction."""
-    domains, random, sets = read_config(start).domains, Random(0), []
+    random, sets = Random(0), []
     used = (used | {DEFAULT_DOMAIN}) & set(domains)
     for number, domain in enumerate(domains):
         share = 1 / len(used) if domain in used else OTHER_DOMAINS / (len(domains) - len(used))
@@ -77,8 +77,8 @@ def adaptation(
     # A labelled text, read both ways, shows the model that only the embedding tells them apart.
     labelled = [label.text for _, labels in sources.values() for label in labels]
     texts = list(dict.fromkeys(text[:ANCHOR_CHARACTERS] for text in (*labelled, *anchors)))
-    sets += _guard(start, {data.domain for data in sets}, texts, readings, work / "anchors")
-    config = read_config(start)
+    config, used = read_config(start), {data.domain for data in sets}
+    sets += _guard(start, config.domains, used, texts, readings, work / "anchors")
     return Recipe(
         str(output),
         sets,
