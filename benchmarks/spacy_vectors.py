@@ -1,6 +1,7 @@
-"""Writes vectors from spaCy's en_core_web_md in GloVe's text format.
+"""Writes vectors from a spaCy model in GloVe's text format.
 
-python benchmarks/spacy_vectors.py MODEL_FOLDER runs/vectors.txt
+python benchmarks/spacy_vectors.py EN_CORE_WEB_MD runs/vectors.txt
+python benchmarks/spacy_vectors.py EN_CORE_WEB_LG runs/full-vectors.txt
 
 spaCy keeps its words in no order of frequency, so this writes those that the benchmarks use. It
 needs spaCy, which earful does not install.
