@@ -47,10 +47,8 @@ def read_courses(recipe: Recipe, work: Path) -> list[Course]:
         if data.teacher and not saved.exists():
             texts = [label.text for label in kept]
             if data.remixed:
-                earlier = (c.lessons for c in courses if c.data.domain == data.domain)
-                terms = targets(chain.from_iterable(earlier))
-                texts = remix(kept, terms, data.remixed, Random(recipe.seed + number))
-                texts = [text for text in texts if fingerprint(text) not in excluded]
+                mixed = _remixed(kept, data, courses, Random(recipe.seed + number))
+                texts = [text for text in mixed if fingerprint(text) not in excluded]
             if data.hardest:
                 texts = hardest(load(recipe.start or BUNDLED), texts, data.domain, data.hardest)
             _teach(load(data.teacher), texts, data, recipe.temperature, saved)
@@ -71,6 +69,13 @@ def _fit_to_train_on(labels: list[Label], excluded: set[str], path: Path) -> lis
         log.info("%s: %s", path, line)
     fit = {label.text for label in unique}
     return [label for label in labels if label.text in fit]
+
+
+def _remixed(
+    labels: list[Label], data: TrainingSet, earlier: list[Course], random: Random
+) -> list[str]:
+    alike = (course.lessons for course in earlier if course.data.domain == data.domain)
+    return remix(labels, targets(chain.from_iterable(alike)), data.remixed, random)
 
 
 def _narrower(path: Path, recipe: Recipe) -> dict[str, str]:
