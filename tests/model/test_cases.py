@@ -162,9 +162,9 @@ def test_the_bundled_model_is_small_and_holds_no_pickle():
 @pytest.mark.parametrize(
     ("folder", "domain", "floor"),
     [
-        ("general", "general", 70),
-        ("benchmarks/laptop14", "laptop14", 68),
-        ("benchmarks/rest14", "rest14", 77),
+        ("general", "general", 71),
+        ("benchmarks/laptop14", "laptop14", 70),
+        ("benchmarks/rest14", "rest14", 78),
     ],
 )
 def test_accuracy_floor(analyzer, folder, domain, floor):
