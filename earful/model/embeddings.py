@@ -54,10 +54,11 @@ def plot(embeddings: Embeddings) -> str:
     written: list[tuple[float, float]] = []
     for row in points[:, 1].argsort():
         x, y = points[row].tolist()
-        # A name moves down until it is clear of those above, and a line leads back to its dot.
-        at = max([y, *(other + LINE for near, other in written if abs(near - x) < MARGIN)])
-        written.append((x, at))
-        SubElement(svg, "path", d=f"M{x:.1f} {y:.1f}L{x + 12:.1f} {at:.1f}", stroke="#bbb")
+        # A name stands right of the dots near it and below the names above, with a line to its dot.
+        left = points[(abs(points - (x, y)) < MARGIN).all(1), 0].max() + 14
+        at = max([y, *(other + LINE for near, other in written if abs(near - left) < MARGIN)])
+        written.append((left, at))
+        SubElement(svg, "path", d=f"M{x:.1f} {y:.1f}L{left - 2:.1f} {at:.1f}", stroke="#bbb")
         SubElement(svg, "circle", cx=f"{x:.1f}", cy=f"{y:.1f}", r="4", fill="#2f5fd0")
-        SubElement(svg, "text", x=f"{x + 14:.1f}", y=f"{at + 4:.1f}").text = embeddings.names[row]
+        SubElement(svg, "text", x=f"{left:.1f}", y=f"{at + 4:.1f}").text = embeddings.names[row]
     return tostring(svg, "unicode")
