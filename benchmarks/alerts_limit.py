@@ -12,8 +12,17 @@ from collections.abc import Callable
 
 import numpy as np
 
-from benchmarks.alerts import DAY, MONTH, TOPICS, VARIANCE, draw, incidents, rhythm, running
 from earful.insights.chance import Array
+from tests.support.alert_simulation import (
+    DAY,
+    MONTH,
+    TOPICS,
+    VARIANCE,
+    draw,
+    incidents,
+    rhythm,
+    running,
+)
 
 BUDGETS = (0.5, 2.0)
 BARS = np.arange(7, 16, 0.05)

@@ -22,10 +22,10 @@ from earful.ingest.sample import SAMPLE
 from earful.insights.review import review_queue
 from earful.model.labels import read_texts
 from earful.storage.database import open_database
-from earful.storage.labels import label_comment, save_labels
-from earful.storage.questions import snapshot, source_names
-from earful.storage.verdicts import verdicts_on
-from earful.storage.versions import version_of
+from earful.storage.learning.labels import label_comment, save_labels
+from earful.storage.queries.counts import snapshot, source_names
+from earful.storage.write.label_overrides import verdicts_on
+from earful.storage.write.versions import version_of
 from earful.types import Aspect, Comment, Label
 from tests.support.database import put
 

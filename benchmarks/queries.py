@@ -20,11 +20,11 @@ from sqlalchemy import Engine, text
 from benchmarks.pipeline import comments
 from earful.config import Settings
 from earful.ingest.sample import SAMPLE
-from earful.insights.watch import check_alerts
+from earful.insights.alerts.rules import check_alerts
 from earful.model.labels import read_texts
 from earful.storage.database import open_database
-from earful.storage.filters import Filter, read_filter
-from earful.storage.questions import snapshot, source_names, topic_counts
+from earful.storage.queries.counts import snapshot, source_names, topic_counts
+from earful.storage.queries.filters import Filter, read_filter
 from tests.support.cli import Earful
 from tests.support.database import put
 from tests.support.machine import ROOT

@@ -24,7 +24,7 @@ from benchmarks.speed.services import (
     wait_until_stored,
 )
 from earful.broker.kafka import topic_name
-from earful.storage.write import Reading, SourceText, store
+from earful.storage.write.store import ScoredText, SourceText, store
 from earful.types import Aspect, Comment
 from tests.support.cli import Earful
 from tests.support.database import rows
@@ -56,9 +56,9 @@ def time_import(commands: Earful, engine: Engine, comments: list[Comment]) -> fl
 
 
 def _store_as_of_old(engine: Engine, comments: list[Comment]) -> None:
-    def read(items: list[SourceText]) -> list[Reading]:
+    def read(items: list[SourceText]) -> list[ScoredText]:
         words = (re.match(r"\w*", text)[0] or "none" for _, text in items)
-        return [Reading([Aspect(0, len(word), word, "neutral")], "old") for word in words]
+        return [ScoredText([Aspect(0, len(word), word, "neutral")], "old") for word in words]
 
     for low in range(0, len(comments), 5000):
         store(engine, comments[low : low + 5000], read)

@@ -16,7 +16,7 @@ class Publisher(Protocol):
     def publish(self, records: Iterable[Record], lane: Lane) -> object:
         """Returns once the broker has every record, so a cursor may then move.
 
-        An outage raises an error that `patiently` waits out. Safe from any thread.
+        An outage raises an error that `retry` waits out. Safe from any thread.
         """
 
     def backlog(self) -> int:

@@ -6,9 +6,9 @@ from datetime import UTC
 import click
 import msgspec
 
-from earful.cli.live import Scorer, with_scorer
-from earful.cli.options import file_options, format_option
-from earful.cli.terminal import highlighted, note
+from earful.cli.common.options import file_options, format_option
+from earful.cli.common.scoring import Scorer, with_scorer
+from earful.cli.common.terminal import highlighted, note
 from earful.errors import EarfulError
 from earful.ingest.chunks import in_chunks
 from earful.ingest.files.options import NO_COLUMN, FileOptions

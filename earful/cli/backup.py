@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from earful.cli.options import with_settings
+from earful.cli.common.options import with_settings
 from earful.config import Settings
-from earful.storage import backup as storage
+from earful.storage.admin import backup as storage
 from earful.storage.database import open_database
 
 

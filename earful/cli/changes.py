@@ -4,12 +4,13 @@ import click
 import msgspec
 from sqlalchemy import Connection
 
-from earful.cli.filtering import why_empty, with_filter
-from earful.cli.options import format_option
-from earful.cli.tables import write_rows
-from earful.cli.terminal import harmless, note
+from earful.cli.common.filtering import with_filter
+from earful.cli.common.options import format_option
+from earful.cli.common.tables import write_rows
+from earful.cli.common.terminal import escape, note
 from earful.insights.changes import Changes, Side, TopicChange, what_changed
-from earful.storage.filters import Filter, parse_period
+from earful.insights.empty import why_empty
+from earful.storage.queries.filters import Filter, parse_period
 from earful.storage.state import read_state
 
 
@@ -69,7 +70,7 @@ def _row(topic: TopicChange, doubt: str) -> list[object]:
 
 
 def _show(found: Changes, zone: tzinfo) -> None:
-    click.secho(harmless(found.summary), bold=True)
+    click.secho(escape(found.summary), bold=True)
     for name, side in (("Before", found.before), ("After", found.after)):
         click.echo(f"{name + ':':<8}{_period(side, zone)}, {side.mentions:,} mentions")
     if found.change is None:
@@ -85,9 +86,9 @@ def _show(found: Changes, zone: tzinfo) -> None:
     write_rows(["topic", "part", "volume", "opinion", "mentions", "net", "why"], rows)
     if found.new_topics:
         named = ", ".join(f"{new.topic} ({new.after.mentions:,})" for new in found.new_topics)
-        click.echo(f"\nNew topics: {harmless(named)}")
+        click.echo(f"\nNew topics: {escape(named)}")
     telling = [topic for topic in found.topics if not topic.noise]
     for topic in telling + [new for new in found.new_topics if new not in telling]:
-        click.secho(f"\n{harmless(topic.topic)}", bold=True)
+        click.secho(f"\n{escape(topic.topic)}", bold=True)
         for quote in topic.quotes:
-            click.echo(harmless(f"  “{quote.excerpt(topic.topic)}” ({quote.source})"))
+            click.echo(escape(f"  “{quote.excerpt(topic.topic)}” ({quote.source})"))

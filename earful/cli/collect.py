@@ -5,8 +5,8 @@ import click
 from sqlalchemy import Engine
 
 from earful.broker.publisher import Publisher
-from earful.cli.options import with_settings
-from earful.cli.service import serve
+from earful.cli.common.options import with_settings
+from earful.cli.common.service import serve
 from earful.config import Settings
 from earful.workers.collect import collect_roles
 from earful.workers.roles import Role

@@ -4,14 +4,14 @@ from pathlib import Path
 import click
 
 from earful.cli.backup import backup, restore
-from earful.cli.options import with_settings
-from earful.cli.terminal import note
+from earful.cli.common.options import with_settings
+from earful.cli.common.terminal import note
 from earful.config import Settings
 from earful.errors import EarfulError
+from earful.storage.admin.logins import create_login, drop_login, login_names
 from earful.storage.database import open_database
 from earful.storage.embedded.gateway import HOST, PORT, serve_gateway
 from earful.storage.embedded.server import SOCKET, EmbeddedServer
-from earful.storage.logins import create_login, drop_login, login_names
 from earful.web.listening import listen
 from earful.workers.roles import run_roles
 

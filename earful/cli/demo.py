@@ -4,8 +4,8 @@ from functools import partial
 import click
 
 from earful.broker.inbox import Inbox
-from earful.cli.options import port_option, with_settings
-from earful.cli.terminal import note
+from earful.cli.common.options import port_option, with_settings
+from earful.cli.common.terminal import note
 from earful.config import Settings
 from earful.ingest.sample import NOTICE
 from earful.storage.database import open_database

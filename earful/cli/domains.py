@@ -2,10 +2,10 @@ from pathlib import Path
 
 import click
 
-from earful.cli.live import live_option
-from earful.cli.options import with_settings
-from earful.cli.tables import write_rows
-from earful.cli.terminal import note
+from earful.cli.common.options import with_settings
+from earful.cli.common.scoring import live_option
+from earful.cli.common.tables import write_rows
+from earful.cli.common.terminal import note
 from earful.config import Settings
 from earful.model.embeddings import Embeddings, plot, read_embeddings
 from earful.model.folder import BUNDLED
@@ -14,8 +14,8 @@ NEIGHBOURS = 3
 
 
 def _of_live_model(settings: Settings) -> Embeddings:
+    from earful.learning import registry
     from earful.storage.database import open_database
-    from earful.workers import registry
 
     with open_database(settings) as engine, engine.begin() as connection:
         registry.introduce(connection)

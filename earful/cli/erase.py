@@ -2,16 +2,16 @@ import sys
 
 import click
 
-from earful.cli.options import with_settings
-from earful.cli.terminal import counted
+from earful.cli.common.options import with_settings
+from earful.cli.common.terminal import counted
 from earful.config import Settings
 from earful.errors import EarfulError
+from earful.learning.supervise import clear_leftovers
 from earful.storage.database import open_database
-from earful.storage.erasure import Amount, at_stake, erase
-from earful.storage.questions import source_names
+from earful.storage.queries.counts import source_names
 from earful.storage.state import read_state
+from earful.storage.write.erasure import Amount, at_stake, erase
 from earful.types import MAX_ID, hash_author, storable
-from earful.workers.supervise import clear_leftovers
 
 
 def _in_words(amount: Amount) -> str:

@@ -3,11 +3,11 @@ from pathlib import Path
 import click
 import msgspec
 
-from earful.cli.live import Scorer, with_scorer
-from earful.cli.options import format_option
-from earful.cli.tables import write_rows
-from earful.cli.terminal import note
-from earful.model.gate import GENERAL_CHECK
+from earful.cli.common.options import format_option
+from earful.cli.common.scoring import Scorer, with_scorer
+from earful.cli.common.tables import write_rows
+from earful.cli.common.terminal import note
+from earful.learning.gate import GENERAL_CHECK
 from earful.model.labels import read_labels
 from earful.model.metrics import score_predictions
 

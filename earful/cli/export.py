@@ -3,13 +3,14 @@ from pathlib import Path
 import click
 from sqlalchemy import Connection
 
-from earful.cli.filtering import why_empty, with_filter
-from earful.cli.tables import write_rows
-from earful.cli.terminal import note
+from earful.cli.common.filtering import with_filter
+from earful.cli.common.tables import write_rows
+from earful.cli.common.terminal import note
 from earful.errors import EarfulError
-from earful.insights.files import WRITERS, format_for, write_file
-from earful.storage.exports import CONTENTS, Content, export_rows
-from earful.storage.filters import Filter
+from earful.insights.empty import why_empty
+from earful.insights.export import WRITERS, format_for, write_file
+from earful.storage.queries.exports import CONTENTS, Content, export_rows
+from earful.storage.queries.filters import Filter
 from earful.types import POLARITIES, Polarity
 
 

@@ -6,19 +6,19 @@ import click
 from tqdm import tqdm
 
 from earful.broker.publisher import open_publisher
-from earful.cli.options import file_options, source_name, with_settings
-from earful.cli.terminal import harmless, note
+from earful.cli.common.options import file_options, source_name, with_settings
+from earful.cli.common.terminal import escape, note
 from earful.config import Settings
 from earful.errors import EarfulError
 from earful.ingest.files.options import FileOptions
 from earful.ingest.files.reader import open_comments
 from earful.ingest.files.rows import Stamp
 from earful.storage.database import open_database
-from earful.storage.erasure import refuse_if_erased
-from earful.storage.imports import revision_of_file
 from earful.storage.state import read_state
-from earful.workers.importing import Tally, import_records, sender
-from earful.workers.schedule import apply_retention
+from earful.storage.write.erasure import refuse_if_erased
+from earful.storage.write.imports import revision_of_file
+from earful.tasks.importing import Tally, import_records, sender
+from earful.workers.scheduler import apply_retention
 
 
 @click.command("import")
@@ -78,4 +78,4 @@ def _summarise(name: str, tally: Tally) -> None:
     lines += [f"  Rejected {reject.origin}: {reject.reason}." for reject in tally.first_rejects]
     if more := tally.rejected - len(tally.first_rejects):
         lines.append(f"  And {more:,} more: see `earful rejects`.")
-    click.echo("\n".join(map(harmless, lines)))
+    click.echo("\n".join(map(escape, lines)))

@@ -4,16 +4,16 @@ from pathlib import Path
 import click
 import msgspec
 
-from earful.cli.options import source_name, with_settings
-from earful.cli.terminal import counted, harmless, note
+from earful.cli.common.options import source_name, with_settings
+from earful.cli.common.terminal import counted, escape, note
 from earful.config import Settings
 from earful.errors import EarfulError
 from earful.model.labels import check_labels, fingerprint, read_label_file, read_texts
 from earful.storage.database import open_database
-from earful.storage.labels import Saved, kept_labels, remove_imported, save_labels
-from earful.storage.questions import source_names
+from earful.storage.learning.labels import Saved, kept_labels, remove_imported, save_labels
+from earful.storage.queries.counts import source_names
 from earful.types import Label, storable
-from earful.workers.schedule import apply_retention
+from earful.workers.scheduler import apply_retention
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -38,7 +38,7 @@ def _summary(source: str, saved: Saved) -> str:
         said += f"Left out {saved.erased:,} whose comment was erased. "
     if saved.expired:
         said += f"Kept no text of {saved.expired:,}, past `keep_text_days`."
-    return harmless(said.strip())
+    return escape(said.strip())
 
 
 @command.command("import")
@@ -105,7 +105,7 @@ def remove(file: Path | None, source: str, settings: Settings) -> None:
     said = f"{source}: removed {counted(labels, 'imported label')}."
     if comments:
         said += f" {counted(comments, 'comment')} went back to the model's reading."
-    click.echo(harmless(said))
+    click.echo(escape(said))
 
 
 @command.command("export")

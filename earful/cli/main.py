@@ -9,7 +9,7 @@ from pathlib import Path
 
 import click
 
-from earful.cli.logs import configure_logging
+from earful.cli.common.logs import configure_logging
 from earful.errors import EarfulError
 
 # In the order that help lists them.

@@ -8,18 +8,18 @@ import msgspec
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
-from earful.cli.options import format_option, with_settings
-from earful.cli.tables import write_rows
-from earful.cli.terminal import note
+from earful.cli.common.options import format_option, with_settings
+from earful.cli.common.tables import write_rows
+from earful.cli.common.terminal import note
 from earful.config import Settings
 from earful.errors import EarfulError
+from earful.learning import registry
+from earful.learning.rescoring import gone_live
+from earful.learning.status import list_models
 from earful.storage.database import open_database
-from earful.storage.models import Cause, drop_files, live_version, lock_models
-from earful.storage.runs import read_runs
+from earful.storage.learning.models import Cause, drop_files, live_version, lock_models
+from earful.storage.learning.runs import read_runs
 from earful.storage.state import read_state
-from earful.workers import registry
-from earful.workers.model_status import list_models
-from earful.workers.rescoring import gone_live
 
 
 @click.group("models")

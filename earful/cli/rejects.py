@@ -1,13 +1,13 @@
 import click
 
 from earful.broker.publisher import open_publisher
-from earful.cli.options import format_option, with_settings
-from earful.cli.tables import write_rows, write_structs
-from earful.cli.terminal import note
+from earful.cli.common.options import format_option, with_settings
+from earful.cli.common.tables import write_rows, write_structs
+from earful.cli.common.terminal import note
 from earful.config import Settings
 from earful.storage.database import open_database
-from earful.storage.rejects import KeptReject, forget_rejects, kept_rejects
-from earful.workers.importing import retry_rejects, sender
+from earful.storage.write.rejects import KeptReject, forget_rejects, kept_rejects
+from earful.tasks.importing import retry_rejects, sender
 
 PAYLOAD_SHOWN = 60
 

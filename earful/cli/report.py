@@ -1,12 +1,13 @@
 import click
 from sqlalchemy import Connection
 
-from earful.cli.filtering import why_empty, with_filter
-from earful.cli.options import format_option
-from earful.cli.tables import write_structs
-from earful.cli.terminal import note
-from earful.storage.filters import Filter
-from earful.storage.questions import TopicCount, topic_counts
+from earful.cli.common.filtering import with_filter
+from earful.cli.common.options import format_option
+from earful.cli.common.tables import write_structs
+from earful.cli.common.terminal import note
+from earful.insights.empty import why_empty
+from earful.storage.queries.counts import TopicCount, topic_counts
+from earful.storage.queries.filters import Filter
 
 TABLE_ROWS = 25
 

@@ -4,18 +4,18 @@ import click
 from msgspec.structs import replace
 from tqdm import tqdm
 
-from earful.cli.filtering import HELP, why_empty
-from earful.cli.options import device_option, with_settings
-from earful.cli.terminal import note
+from earful.cli.common.filtering import HELP, why_empty
+from earful.cli.common.options import device_option, with_settings
+from earful.cli.common.terminal import note
 from earful.config import Settings
 from earful.errors import EarfulError
+from earful.learning.live_model import LiveModel
+from earful.learning.rescoring import Rescorer
 from earful.storage.database import open_database
-from earful.storage.filters import read_filter
-from earful.storage.rescoring import backlog
+from earful.storage.learning.rescoring import backlog
+from earful.storage.queries.filters import read_filter
 from earful.storage.state import read_state
 from earful.types import Device
-from earful.workers.live_model import LiveModel
-from earful.workers.rescoring import Rescorer
 
 
 @click.command("rescore")

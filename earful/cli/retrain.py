@@ -4,18 +4,18 @@ from pathlib import Path
 import click
 import msgspec
 
-from earful.cli.options import device_option, format_option, with_settings
-from earful.cli.tables import write_rows
-from earful.cli.terminal import harmless
+from earful.cli.common.options import device_option, format_option, with_settings
+from earful.cli.common.tables import write_rows
+from earful.cli.common.terminal import escape
 from earful.config import Settings
 from earful.errors import EarfulError
+from earful.learning.registry import require_new
+from earful.learning.rescoring import gone_live
+from earful.learning.retraining import retrain
 from earful.model.analyzer import require_torch
 from earful.storage.database import open_database
-from earful.storage.runs import Run, read_runs, run_lock
+from earful.storage.learning.runs import Run, read_runs, run_lock
 from earful.types import Device
-from earful.workers.registry import require_new
-from earful.workers.rescoring import gone_live
-from earful.workers.retraining import retrain
 
 
 @click.command("retrain")
@@ -62,7 +62,7 @@ def _show(run: Run, settings: Settings) -> None:
             ),
         )
         click.echo()
-    click.echo(harmless(f"{run.verdict.capitalize()}. {run.reason}"))
+    click.echo(escape(f"{run.verdict.capitalize()}. {run.reason}"))
     if run.verdict == "promoted":
         click.echo(gone_live(str(run.candidate), settings))
     else:

@@ -4,14 +4,14 @@ import click
 from sqlalchemy import Engine
 
 from earful.broker.publisher import Publisher
-from earful.cli.options import port_option, with_settings
-from earful.cli.service import serve
+from earful.cli.common.options import port_option, with_settings
+from earful.cli.common.service import serve
 from earful.config import Settings
 from earful.web.app import create_app
 from earful.web.server import Dashboard
 from earful.workers.collect import collect_roles
 from earful.workers.roles import Role
-from earful.workers.schedule import scheduled_roles
+from earful.workers.scheduler import scheduled_roles
 from earful.workers.scoring_roles import scoring_roles
 
 

@@ -1,9 +1,9 @@
 import click
 
-from earful.cli.options import with_settings
-from earful.cli.service import serve
+from earful.cli.common.options import with_settings
+from earful.cli.common.service import serve
 from earful.config import Settings
-from earful.workers.schedule import scheduled_roles
+from earful.workers.scheduler import scheduled_roles
 
 
 @click.command("scheduler")

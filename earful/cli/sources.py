@@ -1,11 +1,11 @@
 import click
 
-from earful.cli.live import choose_model, live_option
-from earful.cli.options import with_settings
-from earful.cli.terminal import highlighted, note
+from earful.cli.common.options import with_settings
+from earful.cli.common.scoring import choose_model, live_option
+from earful.cli.common.terminal import highlighted, note
 from earful.config import Settings
 from earful.ingest.registry import read_source
-from earful.workers.trial import try_source
+from earful.tasks.try_source import try_source
 
 
 @click.group("sources")

@@ -1,10 +1,10 @@
 import click
 
-from earful.cli.options import format_option, with_settings
-from earful.cli.tables import write_rows
+from earful.cli.common.options import format_option, with_settings
+from earful.cli.common.tables import write_rows
 from earful.config import Settings
+from earful.storage.admin.readonly import run_query
 from earful.storage.database import open_database
-from earful.storage.readonly import run_query
 
 
 @click.command("sql")

@@ -5,19 +5,19 @@ import msgspec
 from sqlalchemy import Engine
 
 from earful.broker.publisher import open_publisher
-from earful.cli.options import format_option, with_settings
-from earful.cli.tables import write_rows
-from earful.cli.terminal import harmless
+from earful.cli.common.options import format_option, with_settings
+from earful.cli.common.tables import write_rows
+from earful.cli.common.terminal import escape
 from earful.config import Settings
 from earful.errors import EarfulError
+from earful.learning import registry
+from earful.learning.status import Retraining, retraining_status
+from earful.storage.admin.workers import live_workers
 from earful.storage.database import open_database
-from earful.storage.feeds import FeedHealth, feed_health
-from earful.storage.questions import reject_count, source_counts
-from earful.storage.runs import Run, read_runs
+from earful.storage.feeds.health import FeedHealth, feed_health
+from earful.storage.learning.runs import Run, read_runs
+from earful.storage.queries.counts import reject_count, source_counts
 from earful.storage.state import State, read_state
-from earful.storage.workers import live_workers
-from earful.workers import registry
-from earful.workers.model_status import Retraining, retraining_status
 
 
 @click.command("status")
@@ -63,7 +63,7 @@ def command(form: str, settings: Settings) -> None:
             f"{facts['backlog']}, and no worker: start `earful run` or `earful worker`"
         )
     for name, value in facts.items():
-        click.echo(harmless(f"{name.replace('_', ' '):<11}{value}"))
+        click.echo(escape(f"{name.replace('_', ' '):<11}{value}"))
     _section(
         ["source", "comments", "not scored", "last comment"],
         [[s.source, s.comments, s.not_scored, when(s.last_comment)] for s in sources],
@@ -78,7 +78,7 @@ def command(form: str, settings: Settings) -> None:
     )
     for worker in workers:
         if worker.problem:
-            click.echo(harmless(f"{worker.name}: {worker.problem}"))
+            click.echo(escape(f"{worker.name}: {worker.problem}"))
     if not sources:
         click.echo("\nNo comments yet. Add some with `earful import FILE --source NAME`.")
 

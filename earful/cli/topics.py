@@ -5,14 +5,14 @@ from pathlib import Path
 
 import click
 
-from earful.cli.options import format_option, with_settings
-from earful.cli.tables import write_rows, write_structs
-from earful.cli.terminal import harmless, note
+from earful.cli.common.options import format_option, with_settings
+from earful.cli.common.tables import write_rows, write_structs
+from earful.cli.common.terminal import escape, note
 from earful.config import Settings
 from earful.model.folder import BUNDLED
 from earful.storage.database import open_database
-from earful.storage.merges import Rules, TopicRule, changing_rules
-from earful.storage.questions import snapshot
+from earful.storage.queries.counts import snapshot
+from earful.storage.topics.merges import Rules, TopicRule, changing_rules
 
 
 @click.group("topics")
@@ -31,7 +31,7 @@ def _rules(settings: Settings) -> Iterator[Rules]:
 
 
 def _say(message: str) -> None:
-    click.echo(harmless(message))
+    click.echo(escape(message))
 
 
 @command.command("list")

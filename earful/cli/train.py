@@ -2,8 +2,8 @@ from pathlib import Path
 
 import click
 
-from earful.cli.tables import write_rows
-from earful.cli.terminal import note
+from earful.cli.common.tables import write_rows
+from earful.cli.common.terminal import note
 from earful.model.analyzer import require_torch
 from earful.model.training.recipe import read_recipe
 

@@ -3,9 +3,9 @@ import re
 import click
 from msgspec.structs import replace
 
-from earful.cli.options import port_option, with_settings
+from earful.cli.common.options import port_option, with_settings
+from earful.cli.common.terminal import note
 from earful.cli.run import run_everything
-from earful.cli.terminal import note
 from earful.config import Settings, SourceSettings
 from earful.errors import EarfulError
 from earful.ingest.registry import read_source

@@ -4,8 +4,8 @@ import click
 from sqlalchemy import Engine
 
 from earful.broker.publisher import Publisher
-from earful.cli.options import port_option, with_settings
-from earful.cli.service import serve
+from earful.cli.common.options import port_option, with_settings
+from earful.cli.common.service import serve
 from earful.config import Settings
 from earful.web.app import create_app
 from earful.web.server import Dashboard

@@ -1,8 +1,8 @@
 import click
 from msgspec.structs import replace
 
-from earful.cli.options import device_option, with_settings
-from earful.cli.service import serve
+from earful.cli.common.options import device_option, with_settings
+from earful.cli.common.service import serve
 from earful.config import Settings
 from earful.types import Device
 from earful.workers.scoring_roles import scoring_roles

@@ -19,12 +19,12 @@ from earful.errors import EarfulError
 from earful.insights.chance import CLEAR, Array, count_move, net_move, net_of
 from earful.insights.overview import MOST_SEARCHED, Opinions, opinions
 from earful.insights.periods import period_before, recent_period
-from earful.storage.browse import ShownComment, typical_quotes
-from earful.storage.filters import Filter
-from earful.storage.mentions import Counts, Mentions, Topics
-from earful.storage.readers import are_alike, readers
+from earful.storage.queries.comments import ShownComment, typical_quotes
+from earful.storage.queries.filters import Filter
+from earful.storage.queries.mentions import Counts, Mentions, Topics
+from earful.storage.queries.model_versions import are_alike, readers
+from earful.storage.queries.volume import comments_around
 from earful.storage.state import read_state
-from earful.storage.volume import comments_around
 from earful.types import POLARITIES
 
 Reason = Literal[

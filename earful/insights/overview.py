@@ -10,11 +10,11 @@ from sqlalchemy import Connection
 
 from earful.insights.chance import CLEAR, FEW, net_move
 from earful.insights.periods import grain_for, period_before, steps
-from earful.storage.filters import Filter, Grain, midnight
-from earful.storage.mentions import Counts, Mentions, Topics
-from earful.storage.readers import are_alike, model_changes, readers
+from earful.storage.queries.filters import Filter, Grain, midnight
+from earful.storage.queries.mentions import Counts, Mentions, Topics
+from earful.storage.queries.model_versions import are_alike, model_changes, readers
+from earful.storage.queries.volume import Volume, comments_around, extent, volumes
 from earful.storage.state import read_state
-from earful.storage.volume import Volume, comments_around, extent, volumes
 
 SUBJECTS = 12
 # Hours and searches are counted from single rows, up to this many comments in the two periods.
@@ -30,24 +30,24 @@ class Opinions(Struct):
     net: float | None
 
 
-class Tally(Opinions):
+class Totals(Opinions):
     """Opinions are those on the chosen topic, if there is one. Comments are on any topic."""
 
     comments: int
     rating: float | None
 
 
-class Step(Tally):
+class Step(Totals):
     start: datetime
     # Another model begins to score here.
     model_changed: bool
 
 
-class Split(Tally):
+class Breakdown(Totals):
     name: str
 
 
-class Period(Tally):
+class Period(Totals):
     since: datetime
     until: datetime
     not_scored: int
@@ -83,8 +83,8 @@ class Overview(Struct):
     model_changed: bool
     complaints: list[RankedTopic]
     praise: list[RankedTopic]
-    sources: list[Split]
-    subjects: list[Split]
+    sources: list[Breakdown]
+    subjects: list[Breakdown]
     ratings: list[Stars]
 
 
@@ -133,11 +133,11 @@ class _Counted:
         self.trends = dict(zip(self._starts, sums, strict=True))
         self.total = self._slots.sum(0)
 
-    def splits(self, by: str, names: list[str]) -> list[Split]:
+    def splits(self, by: str, names: list[str]) -> list[Breakdown]:
         sums = _summed(self._slots, [getattr(slot, by) for slot in self._mentions.slots], names)
         volume = getattr(self.volumes, by)
         return [
-            Split(*opinions(counts), volume[name].comments, volume[name].rating, name)
+            Breakdown(*opinions(counts), volume[name].comments, volume[name].rating, name)
             for name, counts in zip(names, sums, strict=True)
         ]
 

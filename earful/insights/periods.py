@@ -6,9 +6,9 @@ from dateutil.relativedelta import relativedelta
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
-from earful.storage.filters import EARLIEST, Filter, Grain, day_of, midnight
+from earful.storage.queries.filters import EARLIEST, Filter, Grain, day_of, midnight
+from earful.storage.queries.volume import volumes
 from earful.storage.state import read_state
-from earful.storage.volume import volumes
 
 USUAL_DAYS = (7, 30, 90, 365)
 ENOUGH_COMMENTS = 100

@@ -9,9 +9,9 @@ from typing import Literal
 from msgspec import Struct
 from sqlalchemy import Connection
 
-from earful.storage.browse import ShownComment, read_comments
-from earful.storage.labels import count_labels
-from earful.storage.review import Candidate, draw_candidates, latest_labels
+from earful.storage.learning.labels import count_labels
+from earful.storage.learning.review import Candidate, draw_candidates, latest_labels
+from earful.storage.queries.comments import ShownComment, read_comments
 
 Reason = Literal["unsure", "nothing_found", "random"]
 

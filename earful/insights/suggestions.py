@@ -13,8 +13,8 @@ from msgspec import Struct
 from sqlalchemy import Connection
 
 from earful.insights.vectors import word_vectors
-from earful.storage.filters import Filter
-from earful.storage.questions import topic_counts
+from earful.storage.queries.counts import topic_counts
+from earful.storage.queries.filters import Filter
 
 Why = Literal["spelling", "word form", "longer name", "similar meaning"]
 Pairs = Iterator[tuple[int, int]]

@@ -15,9 +15,9 @@ from sqlalchemy.exc import TimeoutError as NoFreeConnection
 
 from earful.config import Settings
 from earful.errors import EarfulError, Outage, Stopped
+from earful.storage.admin.migrate import migrate
 from earful.storage.embedded.programs import OLDEST
 from earful.storage.embedded.server import PORT, USER, EmbeddedServer
-from earful.storage.migrate import migrate
 from earful.storage.state import use_time_zone
 
 log = logging.getLogger(__name__)
@@ -122,7 +122,7 @@ def _announce(service: str, problem: str | None) -> None:
             log.info("Back in touch with %s.", service)
 
 
-def patiently(work: Callable[[], T], stop: threading.Event | None = None) -> T:
+def retry(work: Callable[[], T], stop: threading.Event | None = None) -> T:
     """Repeats `work` until the database or broker is back. Doing it twice must be harmless."""
     stop = stop or threading.Event()
     pause, awaited = 0.0, set[str]()

@@ -14,9 +14,9 @@ from earful.broker.messages import Message, decode
 from earful.broker.publisher import Publisher
 from earful.config import Settings
 from earful.errors import Stopped
-from earful.storage.database import patiently
-from earful.storage.rejects import set_aside
+from earful.storage.database import retry
 from earful.storage.state import read_state
+from earful.storage.write.rejects import set_aside
 from earful.types import Record, Reject, storable
 
 ORIGIN = "POST /api/comments"
@@ -94,7 +94,7 @@ def intake_router(engine: Engine, settings: Settings, publisher: Publisher) -> A
         payloads = [line for line in body.split(b"\n") if line.strip()] if in_lines else [body]
         try:
             return await run_in_threadpool(
-                patiently, lambda: _accept(engine, publisher, payloads), no_patience
+                retry, lambda: _accept(engine, publisher, payloads), no_patience
             )
         except Stopped:
             advice = "The database or the broker is not answering. Send the same again."

@@ -12,9 +12,9 @@ from sqlalchemy import Connection, Engine
 from earful.errors import EarfulError
 from earful.insights.review import ReviewQueue, review_queue
 from earful.model.labels import span_problem
-from earful.storage.browse import ShownComment, read_comments
-from earful.storage.labels import Stale, label_comment, take_back
-from earful.storage.questions import snapshot
+from earful.storage.learning.labels import StaleComment, label_comment, take_back
+from earful.storage.queries.comments import ShownComment, read_comments
+from earful.storage.queries.counts import snapshot
 from earful.types import MAX_ID, MAX_SOURCE, MAX_TEXT, Aspect, Label, Polarity, storable
 from earful.web.answers import answer, gives
 
@@ -48,7 +48,7 @@ def labels_router(engine: Engine) -> APIRouter:
         with engine.begin() as connection:
             try:
                 edit(connection, *key)
-            except Stale as error:
+            except StaleComment as error:
                 problem = str(error)
             comment = next(iter(read_comments(connection, [key])), None)
         return answer(Outdated(problem, comment), 409) if problem else answer(comment)

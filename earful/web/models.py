@@ -4,13 +4,13 @@ from fastapi import APIRouter, Response
 from msgspec import Struct
 from sqlalchemy import Engine
 
-from earful.storage.models import Activation, read_activations
-from earful.storage.questions import snapshot
-from earful.storage.runs import Run, read_runs
+from earful.learning.status import ModelRow, Retraining, list_models, retraining_status
+from earful.storage.admin.workers import WorkerState, live_workers
+from earful.storage.learning.models import Activation, read_activations
+from earful.storage.learning.runs import Run, read_runs
+from earful.storage.queries.counts import snapshot
 from earful.storage.state import read_state
-from earful.storage.workers import WorkerState, live_workers
 from earful.web.answers import answer, gives
-from earful.workers.model_status import ModelRow, Retraining, list_models, retraining_status
 
 MOST = 50
 

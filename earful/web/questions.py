@@ -13,16 +13,14 @@ from msgspec import Struct
 from sqlalchemy import Connection, Engine
 
 from earful.config import Settings
-from earful.insights.alerts import Alert, recent_alerts
+from earful.insights.alerts.messages import Alert, recent_alerts
 from earful.insights.changes import Changes, what_changed
-from earful.insights.files import write_file
+from earful.insights.export import write_file
 from earful.insights.overview import Overview, overview
 from earful.insights.periods import recent_period
-from earful.storage.browse import CommentPage, find_comments
-from earful.storage.exports import Content, export_rows
-from earful.storage.feeds import FeedHealth, feed_health
-from earful.storage.filters import Filter, parse_period, read_filter
-from earful.storage.questions import (
+from earful.storage.feeds.health import FeedHealth, feed_health
+from earful.storage.queries.comments import CommentPage, find_comments
+from earful.storage.queries.counts import (
     SourceCount,
     TopicCount,
     reject_count,
@@ -31,6 +29,8 @@ from earful.storage.questions import (
     subject_names,
     topic_counts,
 )
+from earful.storage.queries.exports import Content, export_rows
+from earful.storage.queries.filters import Filter, parse_period, read_filter
 from earful.storage.state import read_state
 from earful.types import Polarity
 from earful.web.answers import answer, gives

@@ -10,8 +10,8 @@ from sqlalchemy import Engine
 from earful.config import Settings
 from earful.insights.suggestions import Suggestion, suggest_merges
 from earful.model.folder import BUNDLED
-from earful.storage.merges import Rules, TopicRule, changing_rules
-from earful.storage.questions import snapshot
+from earful.storage.queries.counts import snapshot
+from earful.storage.topics.merges import Rules, TopicRule, changing_rules
 from earful.web.answers import answer, gives
 
 Name = Annotated[str, Body(embed=True)]

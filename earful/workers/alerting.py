@@ -13,12 +13,12 @@ from sqlalchemy import Connection, Engine
 
 from earful.config import Settings
 from earful.errors import EarfulError
-from earful.insights.alerts import describe
-from earful.insights.watch import check_alerts
+from earful.insights.alerts.messages import describe
+from earful.insights.alerts.rules import check_alerts
+from earful.learning.rescoring import keep_catching_up
 from earful.storage import alerts
-from earful.storage.database import patiently
+from earful.storage.database import retry
 from earful.storage.state import read_state
-from earful.workers.rescoring import keep_catching_up
 from earful.workers.roles import Role
 
 if TYPE_CHECKING:
@@ -98,7 +98,7 @@ class Notifier:
 
 def _keep_sending(notifier: Notifier, stop: threading.Event) -> None:
     while not stop.is_set():
-        if not patiently(lambda: notifier.send_one(datetime.now(UTC)), stop):
+        if not retry(lambda: notifier.send_one(datetime.now(UTC)), stop):
             stop.wait(SEND_PAUSE)
 
 
@@ -115,7 +115,7 @@ def _keep_checking(engine: Engine, destinations: list[str], stop: threading.Even
         last = now
         return time.monotonic() - started
 
-    while not stop.wait(min(max(100 * patiently(check, stop), PAUSE[0]), PAUSE[1])):
+    while not stop.wait(min(max(100 * retry(check, stop), PAUSE[0]), PAUSE[1])):
         pass
 
 

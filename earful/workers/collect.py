@@ -13,8 +13,8 @@ from earful.config import Settings
 from earful.errors import EarfulError, Stopped
 from earful.ingest.registry import Source, read_sources
 from earful.ingest.trouble import Trouble
-from earful.storage.database import patiently
-from earful.storage.leases import Lease, LeaseLost, Leases
+from earful.storage.database import retry
+from earful.storage.feeds.leases import Lease, LeaseLost, Leases
 from earful.workers.delivery import LiveFeed
 from earful.workers.roles import Role
 
@@ -35,7 +35,7 @@ def _collect(source: Source, leases: Leases, publisher: Publisher, stop: threadi
     said = None
     while not stop.is_set():
         try:
-            lease = patiently(partial(leases.take, source.name, source.connector), stop)
+            lease = retry(partial(leases.take, source.name, source.connector), stop)
             obstacle = "Another collector has this source. Standing by."
         except EarfulError as error:
             lease, obstacle = None, str(error)

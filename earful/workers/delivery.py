@@ -14,12 +14,13 @@ from earful.errors import BadRecord, Stopped
 from earful.ingest.connector import Batch, Cursor, Feed, Item
 from earful.ingest.registry import Source
 from earful.ingest.trouble import Trouble
-from earful.storage import feed_items, feeds
-from earful.storage.database import patiently
-from earful.storage.feed_items import FeedItem
-from earful.storage.leases import Lease
-from earful.storage.rejects import set_aside
+from earful.storage.database import retry
+from earful.storage.feeds import health as feeds
+from earful.storage.feeds import items as feed_items
+from earful.storage.feeds.items import FeedItem
+from earful.storage.feeds.leases import Lease
 from earful.storage.state import read_state
+from earful.storage.write.rejects import set_aside
 from earful.types import (
     Comment,
     Deletion,
@@ -39,7 +40,7 @@ def with_source(source: Source, item: Item) -> Item:
     return {**item, **subject, "source": source.name}
 
 
-class _Sorted:
+class _Deduplicated:
     """A batch without its repeats, and what to remember once it is published."""
 
     def __init__(self) -> None:
@@ -81,7 +82,7 @@ class LiveFeed(Feed):
             records: list[Record] = [*news.comments, *news.deletions]
             lane: Lane = "bulk" if batch.history else "live"
             if records:
-                patiently(partial(self._publisher.publish, records, lane), self._ended)
+                retry(partial(self._publisher.publish, records, lane), self._ended)
             # 2. All that says "this was published", at once. Any sooner, a crash would lose it.
             ids = [deletion.id for deletion in news.deletions if deletion.id]
             authors = [self._hash(d.author) for d in news.deletions if d.author and not d.id]
@@ -97,8 +98,8 @@ class LiveFeed(Feed):
             log.info("%s: It works again.", self.source)
             self._problem = None
 
-    def _sort(self, items: Sequence[Item]) -> _Sorted:
-        news, now = _Sorted(), datetime.now(UTC)
+    def _sort(self, items: Sequence[Item]) -> _Deduplicated:
+        news, now = _Deduplicated(), datetime.now(UTC)
         arrived: list[tuple[Comment, object]] = []
         for item in items:
             fields = with_source(self._source, item)

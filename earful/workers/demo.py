@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from earful.broker.inbox import Inbox
 from earful.config import Settings
 from earful.ingest.sample import read_sample
-from earful.storage.database import patiently
+from earful.storage.database import retry
 
 LIVE_COMMENTS = 40
 LIVE_PAUSE = 1.5
@@ -25,9 +25,9 @@ def demo_settings(settings: Settings) -> Settings:
 
 def replay_sample(inbox: Inbox, stop: threading.Event) -> None:
     history, live = read_sample(datetime.now(UTC), LIVE_COMMENTS)
-    patiently(partial(inbox.publish, history, "bulk"), stop)
+    retry(partial(inbox.publish, history, "bulk"), stop)
     for comment in live:
         if stop.wait(LIVE_PAUSE):
             return
         arriving = replace(comment, created_at=datetime.now(UTC))
-        patiently(partial(inbox.publish, [arriving], "live"), stop)
+        retry(partial(inbox.publish, [arriving], "live"), stop)

@@ -8,7 +8,7 @@ from earful.broker.kafka import Kafka
 from earful.broker.messages import Lane, Message
 from earful.config import Settings
 from earful.errors import Outage
-from earful.storage.database import patiently
+from earful.storage.database import retry
 from earful.workers.roles import abort
 from earful.workers.score import Worker
 
@@ -40,7 +40,7 @@ class KafkaWorker:
                 self._attempts[key] = time.monotonic()
             self._worker.process(messages)
 
-        patiently(attempt, self._stop)
+        retry(attempt, self._stop)
         self._excuse()
         with self._timing:
             began = self._attempts.pop(key)
@@ -71,7 +71,7 @@ class KafkaWorker:
 
     def watch(self, stop: threading.Event) -> None:
         while not stop.wait(LOOK_SECONDS):
-            lag = patiently(self._lag, stop)
+            lag = retry(self._lag, stop)
             # A transactional producer leaves a marker that keeps the lag at 1 for good.
             if self._consumer.settled and all(
                 lag.get(part, 0) <= 1 for part in self._consumer.partitions

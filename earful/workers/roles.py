@@ -8,7 +8,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 from earful.errors import Stopped
-from earful.storage.database import patiently
+from earful.storage.database import retry
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +22,7 @@ Role = Callable[[threading.Event], None]
 def repeat(work: Callable[[], object], seconds: float, stop: threading.Event) -> None:
     """A role that does `work` now and then every so often, waiting out any outage."""
     while not stop.is_set():
-        patiently(work, stop)
+        retry(work, stop)
         stop.wait(seconds)
 
 

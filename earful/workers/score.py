@@ -23,14 +23,14 @@ from earful.broker.messages import (
 from earful.broker.metrics import BATCH, LATENCY, PROCESSED, REJECTED
 from earful.config import Settings
 from earful.errors import Stopped
+from earful.learning.live_model import LiveModel
 from earful.model.analyzer import Analyzer
 from earful.model.cores import hurry
-from earful.storage.database import patiently
-from earful.storage.rejects import set_aside
+from earful.storage.database import retry
 from earful.storage.state import read_state
-from earful.storage.write import Reading, SourceText, store
+from earful.storage.write.rejects import set_aside
+from earful.storage.write.store import ScoredText, SourceText, store
 from earful.types import Reject
-from earful.workers.live_model import LiveModel
 
 log = logging.getLogger(__name__)
 
@@ -74,7 +74,7 @@ class Worker:
         if published := [message.published_at for message in messages if message.published_at]:
             LATENCY.observe(time.time() - min(published))
 
-    def _read_first(self, items: Sequence[SourceText]) -> list[Reading]:
+    def _read_first(self, items: Sequence[SourceText]) -> list[ScoredText]:
         with hurry():
             return list(self.model.read(items))
 
@@ -99,7 +99,7 @@ def serve_inbox(inbox: Inbox, worker: Worker, stop: threading.Event) -> None:
     def catch_up(lane: Lane) -> None:
         size = worker.batch_bytes
         step = partial(inbox.deliver, worker.process, size, [lane])
-        while patiently(step, stop) >= size and not stop.is_set():
+        while retry(step, stop) >= size and not stop.is_set():
             pass
 
     running: dict[Future[None], Lane] = {}
@@ -109,7 +109,7 @@ def serve_inbox(inbox: Inbox, worker: Worker, stop: threading.Event) -> None:
                 for ended in [task for task in running if task.done()]:
                     del running[ended]
                     ended.result()
-                for lane in patiently(inbox.fronts, stop):
+                for lane in retry(inbox.fronts, stop):
                     if list(running.values()).count(lane) < BATCHES_AT_ONCE:
                         running[pool.submit(catch_up, lane)] = lane
                 stop.wait(GATHER_SECONDS if running else IDLE_SECONDS)
@@ -124,7 +124,7 @@ def drain_inbox(
 ) -> None:
     """Works beside any other workers until all that was published up to `receipt` is stored."""
     stop = stop or threading.Event()
-    while patiently(partial(inbox.holds, receipt), stop):
-        delivered = patiently(partial(inbox.deliver, worker.process, worker.batch_bytes), stop)
+    while retry(partial(inbox.holds, receipt), stop):
+        delivered = retry(partial(inbox.deliver, worker.process, worker.batch_bytes), stop)
         if stop.wait(0 if delivered else DRAIN_SECONDS):
             raise Stopped

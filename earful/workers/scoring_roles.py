@@ -13,8 +13,8 @@ from sqlalchemy.exc import DBAPIError
 from earful.broker.inbox import Inbox
 from earful.broker.publisher import Publisher
 from earful.config import Settings
-from earful.storage.workers import BEAT_SECONDS, beat, sign_off
-from earful.workers.registry import sweep_cache
+from earful.learning.registry import sweep_cache
+from earful.storage.admin.workers import BEAT_SECONDS, beat, sign_off
 from earful.workers.roles import Role, repeat
 from earful.workers.score import Worker, drain_inbox, serve_inbox
 

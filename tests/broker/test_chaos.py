@@ -1,6 +1,6 @@
 import pytest
 
-from benchmarks import chaos
+from tests.support.chaos import run as chaos
 
 
 @pytest.mark.kafka

@@ -7,9 +7,10 @@ import pytest
 from earful.broker.inbox import Inbox
 from earful.config import Settings
 from earful.ingest import chunks
-from earful.storage.workers import beat
+from earful.learning import registry
+from earful.storage.admin.workers import beat
+from earful.tasks import importing
 from earful.types import Comment, Deletion
-from earful.workers import importing, registry
 from tests.support.database import rows
 from tests.support.trivial import TrivialAnalyzer
 

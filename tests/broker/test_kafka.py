@@ -7,7 +7,7 @@ from confluent_kafka import Producer
 from kafka import KafkaAdminClient, errors
 
 from earful.broker.kafka import Kafka, group_name, topic_name
-from earful.storage.database import patiently
+from earful.storage.database import retry
 from earful.types import Comment
 from tests.support.database import assert_totals_equal_recount, rows
 from tests.support.kafka import PASSWORD, USER
@@ -171,7 +171,7 @@ def test_an_outage_is_waited_out_with_one_line(trivial, engine, kafka, kafka_bro
         wait_for(lambda: "Waiting for the broker" in log.read_text())
     finally:
         kafka_broker.start()
-    patiently(lambda: kafka.publish([Comment("s", "after", "+screen")], "live"))
+    retry(lambda: kafka.publish([Comment("s", "after", "+screen")], "live"))
     wait_for_comments(engine, 2)
     wait_for(lambda: "Back in touch" in log.read_text())
     assert worker.poll() is None

@@ -3,9 +3,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from earful.storage import erasure
-from earful.storage.rejects import set_aside
 from earful.storage.state import read_state
+from earful.storage.write import erasure
+from earful.storage.write.rejects import set_aside
 from earful.types import Comment, Reject, hash_author
 from tests.support.database import assert_totals_equal_recount, put, rows, snapshot
 

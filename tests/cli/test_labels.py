@@ -4,9 +4,9 @@ import pytest
 
 from earful.config import Settings
 from earful.errors import EarfulError
-from earful.storage.backup import back_up, restore
+from earful.storage.admin.backup import back_up, restore
 from earful.storage.database import open_database
-from earful.storage.labels import label_comment, read_labels, save_labels, take_back
+from earful.storage.learning.labels import label_comment, read_labels, save_labels, take_back
 from earful.types import Aspect, Comment, Label
 from tests.support.database import assert_totals_equal_recount, put, rows, snapshot
 

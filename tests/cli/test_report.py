@@ -6,12 +6,12 @@ from datetime import UTC, datetime
 import openpyxl
 import pytest
 
-from earful.cli.filtering import why_empty
 from earful.errors import EarfulError
-from earful.insights.files import format_for, write_file
-from earful.storage.filters import Filter, read_filter
-from earful.storage.merges import changing_rules
-from earful.storage.write import Reading, store
+from earful.insights.empty import why_empty
+from earful.insights.export import format_for, write_file
+from earful.storage.queries.filters import Filter, read_filter
+from earful.storage.topics.merges import changing_rules
+from earful.storage.write.store import ScoredText, store
 from earful.types import Aspect, Comment
 from tests.support.database import put, rows
 
@@ -53,7 +53,7 @@ def test_days_go_by_the_configured_zone(earful):
 
 def test_users_text_stays_text_in_every_format(earful, engine):
     term = "=cmd|\x1b[2j"
-    reading = Reading([Aspect(0, len(term), term, "negative")], "test")
+    reading = ScoredText([Aspect(0, len(term), term, "negative")], "test")
     store(engine, [Comment("odd", "1", term)], lambda _: [reading])
     report = ("report", "--source", "odd", "--format")
     assert "\x1b" not in earful(*report, "table")

@@ -11,7 +11,7 @@ from earful.broker.inbox import Inbox
 from earful.broker.messages import decode
 from earful.config import Settings, SourceSettings
 from earful.errors import Stopped
-from earful.storage.feeds import feed_health
+from earful.storage.feeds.health import feed_health
 from earful.storage.state import read_state
 from earful.workers.collect import collect_roles
 from tests.support.database import put, rows

@@ -10,9 +10,9 @@ from earful.errors import EarfulError, Outage
 from earful.ingest.http import asked_wait
 from earful.ingest.registry import read_sources
 from earful.ingest.trouble import Dropped
-from earful.storage.erasure import erase
-from earful.storage.feeds import save_cursor
-from earful.storage.leases import LeaseLost, Leases
+from earful.storage.feeds.health import save_cursor
+from earful.storage.feeds.leases import LeaseLost, Leases
+from earful.storage.write.erasure import erase
 from earful.workers.collect import collect_roles
 from tests.connectors.mocks.base import SECRET, iso
 from tests.connectors.mocks.open_web import Mastodon, Rss

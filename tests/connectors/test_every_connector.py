@@ -6,7 +6,7 @@ import pytest
 
 from earful.config import Settings
 from earful.ingest.registry import BUILT_IN, read_source
-from earful.workers.trial import try_source
+from earful.tasks.try_source import try_source
 from tests.connectors.mocks.base import AUTHOR, SECRET
 from tests.connectors.mocks.bluesky import Bluesky
 from tests.connectors.mocks.open_web import Mastodon, Rss

@@ -7,16 +7,16 @@ from itertools import count
 
 import pytest
 
-from benchmarks import alerts as simulation
 from earful.config import AlertSettings, Settings
 from earful.errors import EarfulError
-from earful.insights.alerts import recent_alerts
-from earful.insights.watch import check_alerts
-from earful.storage.erasure import erase
-from earful.storage.merges import changing_rules
-from earful.storage.questions import snapshot
+from earful.insights.alerts.messages import recent_alerts
+from earful.insights.alerts.rules import check_alerts
+from earful.storage.queries.counts import snapshot
+from earful.storage.topics.merges import changing_rules
+from earful.storage.write.erasure import erase
 from earful.types import Comment
 from earful.workers.alerting import Notifier, alert_roles
+from tests.support import alert_simulation as simulation
 from tests.support.database import put, rows
 
 NOON = datetime(2026, 3, 18, 12, tzinfo=UTC)

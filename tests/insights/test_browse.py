@@ -3,10 +3,10 @@ from functools import partial
 
 import pytest
 
-from earful.storage import browse
-from earful.storage.filters import Filter
-from earful.storage.merges import changing_rules
-from earful.storage.questions import snapshot
+from earful.storage.queries import comments as browse
+from earful.storage.queries.counts import snapshot
+from earful.storage.queries.filters import Filter
+from earful.storage.topics.merges import changing_rules
 from earful.types import Comment
 from tests.support.database import put
 

@@ -9,9 +9,9 @@ from hypothesis.extra.numpy import arrays
 from earful.insights.chance import CLEAR, net_move, net_of
 from earful.insights.changes import Verdicts, split_move, what_changed
 from earful.insights.overview import overview
-from earful.storage.erasure import blank_old_text
-from earful.storage.filters import Filter
-from earful.storage.questions import snapshot
+from earful.storage.queries.counts import snapshot
+from earful.storage.queries.filters import Filter
+from earful.storage.write.erasure import blank_old_text
 from earful.types import Comment
 from tests.support.database import put
 

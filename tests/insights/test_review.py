@@ -1,9 +1,9 @@
 from itertools import product
 
 from earful.insights.review import review_queue
-from earful.storage.labels import save_labels
-from earful.storage.questions import snapshot
-from earful.storage.write import Reading, store
+from earful.storage.learning.labels import save_labels
+from earful.storage.queries.counts import snapshot
+from earful.storage.write.store import ScoredText, store
 from earful.types import Aspect, Comment, Label
 from tests.support.database import put
 
@@ -24,7 +24,7 @@ def test_the_least_sure_come_first_among_likely_misses_and_random_ones(engine):
     def read(items):
         for _, text in items:
             found = [Aspect(0, 5, "strap", "negative", sure[text])] if text in sure else []
-            yield Reading(found, "m")
+            yield ScoredText(found, "m")
 
     store(engine, [Comment("s", str(n), text) for n, text in enumerate(texts)], read)
     reasons, found = zip(*offered(engine, "s", 4), strict=True)
@@ -41,7 +41,7 @@ def test_nothing_is_offered_twice_or_once_it_is_labelled(engine):
     texts += [known, f"{known} !!", f"so {known}", "lovely weather", "", "😍"]
     put(engine, *(Comment("s", str(n), text) for n, text in enumerate(texts)))
     put(engine, Comment("other", "1", "from elsewhere"))
-    store(engine, [Comment("s", "de", "sehr gut")], lambda _: [Reading(None, "m")])
+    store(engine, [Comment("s", "de", "sehr gut")], lambda _: [ScoredText(None, "m")])
     save_labels(engine, "s", [Label(known, [])])
     found = {text for _, text in offered(engine, "s", 50)}
     assert len(found & set(texts[:3])) == 1
@@ -50,7 +50,7 @@ def test_nothing_is_offered_twice_or_once_it_is_labelled(engine):
 
 
 def test_a_large_source_is_sampled_until_enough_is_found(engine, monkeypatch):
-    monkeypatch.setattr("earful.storage.review.READ_WHOLE", 10)
+    monkeypatch.setattr("earful.storage.learning.review.READ_WHOLE", 10)
     monkeypatch.setattr("earful.insights.review.DRAWN", 30)
     put(engine, *(Comment("s", word, "" if n % 20 else word) for n, word in enumerate(WORDS[:900])))
     assert len(offered(engine, None, 8)) == 8

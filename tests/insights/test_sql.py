@@ -10,8 +10,8 @@ import pytest
 
 from earful.config import Settings
 from earful.errors import EarfulError
+from earful.storage.admin.logins import create_login, drop_login
 from earful.storage.database import open_database
-from earful.storage.logins import create_login, drop_login
 from earful.types import Comment
 from tests.support.database import put, rows
 from tests.support.machine import ROOT

@@ -5,10 +5,10 @@ import pytest
 from earful.errors import EarfulError
 from earful.insights.suggestions import suggest_merges
 from earful.model.folder import BUNDLED
-from earful.storage import questions
-from earful.storage.filters import Filter
-from earful.storage.merges import changing_rules
-from earful.storage.write import Reading, store
+from earful.storage.queries import counts as questions
+from earful.storage.queries.filters import Filter
+from earful.storage.topics.merges import changing_rules
+from earful.storage.write.store import ScoredText, store
 from earful.types import Aspect, Comment
 from tests.support.database import put, snapshot
 
@@ -74,7 +74,7 @@ def test_suggestions_find_each_kind_and_apply_none(engine):
     store(
         engine,
         [Comment("s", str(n), term, AT) for n, term in enumerate(terms)],
-        lambda items: [Reading([Aspect(0, len(t), t, "negative")], "m") for _, t in items],
+        lambda items: [ScoredText([Aspect(0, len(t), t, "negative")], "m") for _, t in items],
     )
     original = snapshot(engine)
     with questions.snapshot(engine) as connection:

@@ -14,13 +14,13 @@ from hypothesis import strategies as st
 from earful.errors import EarfulError
 from earful.insights.overview import overview
 from earful.insights.periods import period_before
-from earful.storage.browse import find_comments
-from earful.storage.erasure import blank_old_text, erase
-from earful.storage.exports import export_rows
-from earful.storage.filters import Filter, midnight, parse_period
-from earful.storage.merges import changing_rules
-from earful.storage.questions import snapshot, source_counts, topic_counts
+from earful.storage.queries.comments import find_comments
+from earful.storage.queries.counts import snapshot, source_counts, topic_counts
+from earful.storage.queries.exports import export_rows
+from earful.storage.queries.filters import Filter, midnight, parse_period
 from earful.storage.state import forget_everything, use_time_zone
+from earful.storage.topics.merges import changing_rules
+from earful.storage.write.erasure import blank_old_text, erase
 from earful.types import Comment, Deletion
 from tests.support.database import assert_totals_equal_recount, put, rows
 

@@ -1,8 +1,8 @@
 import pytest
 
 from earful.config import Settings
-from earful.storage.labels import save_labels
-from earful.workers import registry, supervise
+from earful.learning import registry, supervise
+from earful.storage.learning.labels import save_labels
 from tests.retraining.common import deaf, reviews
 from tests.support.tiny import THINGS
 

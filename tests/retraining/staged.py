@@ -8,7 +8,7 @@ import sys
 import threading
 from pathlib import Path
 
-from earful.workers import candidate
+from earful.learning import candidate
 from tests.retraining.common import variant
 
 
@@ -44,7 +44,7 @@ def run():
         return candidate.main()
 
     from earful.cli.main import main
-    from earful.workers import registry, retraining, supervise
+    from earful.learning import registry, retraining, supervise
 
     supervise.MODULE, supervise.NICENESS = __spec__.name, 0
     after(registry, "unpack", "unpacking")

@@ -5,7 +5,7 @@ from random import Random
 import pytest
 from msgspec.structs import replace
 
-from earful.model.gate import (
+from earful.learning.gate import (
     BETTER,
     GENERAL_CHECK,
     Trial,

@@ -9,15 +9,15 @@ from msgspec.structs import replace
 from playwright.sync_api import expect
 
 from earful.broker.inbox import Inbox
-from earful.storage.labels import save_labels
-from earful.storage.models import live_version
-from earful.storage.runs import run_lock
+from earful.learning import schedule as timetable
+from earful.learning.retraining import retrain
+from earful.storage.learning.labels import save_labels
+from earful.storage.learning.models import live_version
+from earful.storage.learning.runs import run_lock
 from earful.types import Comment
 from earful.web.app import create_app
 from earful.web.server import Dashboard
-from earful.workers import timetable
-from earful.workers.retraining import retrain
-from earful.workers.schedule import scheduled_roles
+from earful.workers.scheduler import scheduled_roles
 from earful.workers.scoring_roles import scoring_roles
 from tests.retraining.common import TINY, reviews, with_shuffled_polarities
 from tests.support.correcting import correct_comment

@@ -8,18 +8,18 @@ import pytest
 from msgspec.structs import replace
 
 from earful.broker.inbox import Inbox
-from earful.cli.live import choose_model
+from earful.cli.common.scoring import choose_model
 from earful.config import Settings
 from earful.errors import EarfulError
+from earful.learning import live_model, registry, rescoring
+from earful.learning.live_model import LiveModel
+from earful.learning.retraining import base_of
 from earful.model.folder import BUNDLED, GRAPH, WEIGHTS, read_config, write_config
-from earful.storage.backup import back_up, refuse_unless_empty, restore
+from earful.storage.admin.backup import back_up, refuse_unless_empty, restore
+from earful.storage.admin.workers import beat
 from earful.storage.database import open_database
-from earful.storage.workers import beat
 from earful.types import Comment
-from earful.workers import live_model, registry, rescoring
-from earful.workers.live_model import LiveModel
-from earful.workers.retraining import base_of
-from earful.workers.schedule import scheduled_roles
+from earful.workers.scheduler import scheduled_roles
 from earful.workers.scoring_roles import scoring_roles
 from tests.retraining.common import variant
 from tests.support.database import put, rows
@@ -59,7 +59,7 @@ def started(engine, settings):
 
 
 def test_a_model_comes_out_as_it_went_in_and_never_changes(cli, model, tmp_path, monkeypatch):
-    monkeypatch.setattr("earful.storage.models.PART_BYTES", 1000)
+    monkeypatch.setattr("earful.storage.learning.models.PART_BYTES", 1000)
     (model("mine") / "notes.pickle").write_text("not part of a model")
     cli("models", "import", "mine")
     cli("models", "import", "mine")

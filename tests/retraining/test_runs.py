@@ -12,14 +12,14 @@ import pytest
 from click.testing import CliRunner
 
 from earful.cli.main import earful as program
-from earful.model.gate import is_held_out
-from earful.storage.erasure import erase
-from earful.storage.labels import save_labels
-from earful.storage.runs import read_runs, run_lock
+from earful.learning import retraining
+from earful.learning.gate import is_held_out
+from earful.learning.live_model import LiveModel
+from earful.learning.retraining import retrain
+from earful.storage.learning.labels import save_labels
+from earful.storage.learning.runs import read_runs, run_lock
+from earful.storage.write.erasure import erase
 from earful.types import Comment
-from earful.workers import retraining
-from earful.workers.live_model import LiveModel
-from earful.workers.retraining import retrain
 from tests.retraining.common import TINY, reviews, variant
 from tests.support.database import put, rows
 from tests.support.machine import ROOT, wait_for

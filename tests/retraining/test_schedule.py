@@ -8,12 +8,12 @@ from msgspec.structs import replace
 from earful.config import read_settings
 from earful.cron import next_time
 from earful.errors import EarfulError, Stopped
+from earful.learning.schedule import tick
+from earful.learning.status import retraining_status
 from earful.model import analyzer
-from earful.storage.labels import save_labels
-from earful.storage.runs import run_lock
+from earful.storage.learning.labels import save_labels
+from earful.storage.learning.runs import run_lock
 from earful.storage.state import use_time_zone
-from earful.workers.model_status import retraining_status
-from earful.workers.timetable import tick
 from tests.retraining.common import reviews
 from tests.support.database import rows
 

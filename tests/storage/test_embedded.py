@@ -10,7 +10,7 @@ from sqlalchemy import create_engine
 
 from earful.config import Settings
 from earful.errors import EarfulError
-from earful.storage.database import open_database, patiently
+from earful.storage.database import open_database, retry
 from earful.storage.embedded import launcher, programs
 from earful.types import Comment
 from tests.support.database import put, rows
@@ -41,7 +41,7 @@ def test_it_comes_back_after_kill_9_with_what_was_stored(tmp_path):
         for process in (server, *server.children()):
             with suppress(psutil.NoSuchProcess):  # a child leaves once its parent is dead
                 process.send_signal(signal.SIGKILL)
-        assert patiently(lambda: rows(engine, "SELECT topic FROM reporting.daily")) == [("screen",)]
+        assert retry(lambda: rows(engine, "SELECT topic FROM reporting.daily")) == [("screen",)]
 
 
 def test_commands_that_start_together_share_one_server(embedded):
@@ -99,7 +99,7 @@ def test_a_lost_connection_is_waited_out_with_one_line(engine, caplog):
         return "done"
 
     attempts = []
-    assert patiently(cut_off_twice, threading.Event()) == "done"
+    assert retry(cut_off_twice, threading.Event()) == "done"
     assert caplog.text.count("Waiting for the database") == 1
 
 
@@ -113,5 +113,5 @@ def test_a_pool_with_no_free_connection_is_waited_out(engine):
         finally:
             taken.close()
 
-    assert patiently(ask) == [(1,)]
+    assert retry(ask) == [(1,)]
     small.dispose()

@@ -8,19 +8,19 @@ from hypothesis import strategies as st
 
 from earful.errors import EarfulError
 from earful.storage import alerts
-from earful.storage.erasure import blank_old_text, erase
-from earful.storage.labels import (
+from earful.storage.learning.labels import (
     Saved,
-    Stale,
+    StaleComment,
     count_labels,
     label_comment,
     read_labels,
     save_labels,
     take_back,
 )
-from earful.storage.plan import stored_versions
 from earful.storage.state import forget_everything
-from earful.storage.write import Reading, lock_sources, replace_readings, store
+from earful.storage.write.erasure import blank_old_text, erase
+from earful.storage.write.plan import stored_versions
+from earful.storage.write.store import ScoredText, lock_sources, replace_readings, store
 from earful.types import Aspect, Comment, Deletion, Label
 from tests.support.database import assert_totals_equal_recount, put, rows, snapshot
 
@@ -66,13 +66,13 @@ def test_a_label_replaces_the_aspects_and_taking_it_back_restores_them(engine):
 
 
 def test_a_label_outlives_rescoring_and_gives_way_to_the_latest_model(engine):
-    store(engine, [comment()], lambda _: [Reading(None, "old")])
+    store(engine, [comment()], lambda _: [ScoredText(None, "old")])
     save_labels(engine, "s", [label()])
     assert rows(engine, "SELECT scored FROM reporting.comments") == [(True,)]
     with engine.begin() as connection:
         lock_sources(connection, {"s"})
         versions = list(stored_versions(connection, [("s", "1")]).values())
-        reading = Reading(label(term="and").aspects, "new")
+        reading = ScoredText(label(term="and").aspects, "new")
         replace_readings(connection, versions, {("s", "1"): reading})
     assert aspects(engine) == [("1", "strap", True)]
     within(engine, take_back, "s", "1", TEXT)
@@ -94,7 +94,7 @@ def test_an_edit_sheds_the_label_and_a_stale_save_is_refused(engine):
     within(engine, label_comment, "s", "1", label())
     put(engine, comment("-battery and strap", revision=1))
     for id in ("1", "unknown"):
-        with pytest.raises(Stale):
+        with pytest.raises(StaleComment):
             within(engine, label_comment, "s", id, label())
     assert aspects(engine) == [("1", "battery", False)]
     assert trained_on(engine) == [TEXT]
@@ -181,7 +181,7 @@ def test_retention_takes_labels_text_and_leaves_their_counts(engine):
     blank_old_text(engine, 30)
     assert save_labels(engine, "s", [*labels, label()]) == Saved(0, 0, 4, 0, 2, 0)
     assert trained_on(engine) == ["lone strap", "young strap"]
-    with pytest.raises(Stale, match="Retention"):
+    with pytest.raises(StaleComment, match="Retention"):
         within(engine, label_comment, "s", "1", labels[0])
     with engine.begin() as connection:
         connection.exec_driver_sql("UPDATE earful.labels SET labelled_at = '2001-01-01'")

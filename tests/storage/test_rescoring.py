@@ -12,18 +12,19 @@ from earful.broker.kafka import Kafka
 from earful.config import Settings
 from earful.errors import EarfulError
 from earful.insights.changes import what_changed
+from earful.learning import registry, rescoring
+from earful.learning.live_model import LiveModel
+from earful.learning.rescoring import Rescorer, catch_up
 from earful.model.folder import BUNDLED, CONFIG
-from earful.storage import alerts, questions
-from earful.storage import rescoring as stored
-from earful.storage.erasure import blank_old_text
-from earful.storage.filters import Filter
-from earful.storage.labels import label_comment, take_back
-from earful.storage.workers import beat
-from earful.storage.write import store
+from earful.storage import alerts
+from earful.storage.admin.workers import beat
+from earful.storage.learning import rescoring as stored
+from earful.storage.learning.labels import label_comment, take_back
+from earful.storage.queries import counts as questions
+from earful.storage.queries.filters import Filter
+from earful.storage.write.erasure import blank_old_text
+from earful.storage.write.store import store
 from earful.types import Aspect, Comment, Deletion, Label
-from earful.workers import registry, rescoring
-from earful.workers.live_model import LiveModel
-from earful.workers.rescoring import Rescorer, catch_up
 from tests.insights.test_totals import assert_all_agree
 from tests.support.database import assert_totals_equal_recount, put, rows, snapshot
 from tests.support.trivial import TrivialAnalyzer

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from earful.config import Settings
 from earful.errors import BadRecord
 from earful.storage.database import open_database
-from earful.storage.topics import fold
-from earful.storage.write import store
+from earful.storage.topics.folding import fold
+from earful.storage.write.store import store
 from earful.types import MAX_ID, MAX_SOURCE, MAX_SUBJECT, Comment, Deletion, parse_record
 from tests.support.database import assert_totals_equal_recount, put, read_marks, rows, snapshot
 

@@ -4,7 +4,7 @@ import re
 
 from sqlalchemy import text
 
-from earful.storage.write import Reading, store
+from earful.storage.write.store import ScoredText, store
 from earful.types import Aspect
 
 MARKS = {"+": "positive", "-": "negative", "~": "neutral"}
@@ -14,7 +14,7 @@ def read_marks(items):
     """Stands in for the model: "+screen -battery" is one aspect of each polarity."""
     for _, comment in items:
         marked = re.finditer(r"(?<!\S)([-+~])(\w+)", comment)
-        yield Reading([Aspect(*m.span(2), m[2], MARKS[m[1]], 0.9) for m in marked], "marks")
+        yield ScoredText([Aspect(*m.span(2), m[2], MARKS[m[1]], 0.9) for m in marked], "marks")
 
 
 def put(engine, *records):

@@ -6,7 +6,7 @@ Run as `python -m tests.support.trivial COMMAND`, to test or time the pipeline a
 from types import SimpleNamespace
 
 from earful.cli.main import main
-from earful.workers import registry
+from earful.learning import registry
 from tests.support.database import read_marks
 
 

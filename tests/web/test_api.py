@@ -6,8 +6,8 @@ from datetime import UTC, datetime, timedelta
 import openpyxl
 import pytest
 
-from earful.storage.merges import changing_rules
 from earful.storage.state import use_time_zone
+from earful.storage.topics.merges import changing_rules
 from earful.types import Comment
 from tests.support.database import put, rows
 

@@ -7,8 +7,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from playwright.sync_api import expect
 
-from earful.storage.erasure import blank_old_text
-from earful.storage.write import Reading, store
+from earful.storage.write.erasure import blank_old_text
+from earful.storage.write.store import ScoredText, store
 from earful.types import Aspect, Comment
 from tests.support.database import put
 
@@ -59,7 +59,7 @@ def test_an_empty_page_says_what_to_do_and_then_shows_any_text_as_text(engine, s
             for n, text in enumerate(terms)
         ],
         lambda items: [
-            Reading(
+            ScoredText(
                 [Aspect(at := t.index(terms[t]), at + len(terms[t]), terms[t], "negative")], "m"
             )
             for _, t in items

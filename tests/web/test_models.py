@@ -1,8 +1,8 @@
 from playwright.sync_api import expect
 
-from earful.model.gate import Score
-from earful.storage.runs import Data, SourceData, finish_run, report_schedule, start_run
-from earful.storage.workers import beat
+from earful.learning.gate import Score
+from earful.storage.admin.workers import beat
+from earful.storage.learning.runs import Data, SourceData, finish_run, report_schedule, start_run
 
 
 def test_the_page_says_what_is_wrong_and_keeps_names_as_text(engine, serve, page):

@@ -1,4 +1,4 @@
-"""Alembic's entry point. It runs inside the transaction of `earful.storage.migrate`."""
+"""Alembic's entry point. It runs inside the transaction of `earful.storage.admin.migrate`."""
 
 from alembic import context
 

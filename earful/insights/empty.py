@@ -1,0 +1,30 @@
+"""Explains why a filter finds nothing."""
+
+from shlex import quote
+
+from sqlalchemy import Connection
+
+from earful.storage.queries.counts import source_names, subject_names
+from earful.storage.queries.filters import Filter
+from earful.storage.queries.mentions import Topics
+from earful.storage.queries.volume import extent
+
+NAMED_SUBJECTS = 10
+
+
+def why_empty(connection: Connection, chosen: Filter) -> str | None:
+    """Says so where it is for want of any comment, or of what the filter names."""
+    if not (sources := source_names(connection)):
+        return "No comments yet. Add some with `earful import FILE --source NAME`."
+    if chosen.source and chosen.source not in sources:
+        return f"No source is named {chosen.source!r}. There are: {', '.join(sources)}."
+    if chosen.subject and not extent(connection, Filter(subject=chosen.subject)):
+        known = ", ".join(subject_names(connection, NAMED_SUBJECTS)) or "none"
+        return f"No subject is named {chosen.subject!r}. The largest are: {known}."
+    if chosen.topic:
+        topics = Topics(connection)
+        if topics.rules.is_ignored(name := topics.rules.shown(chosen.topic)):
+            return f"{name!r} is ignored. To count it: earful topics ignore --undo {quote(name)}"
+        if not topics.number(chosen.topic):
+            return f"No topic is named {chosen.topic!r}. `earful report` lists them."
+    return None

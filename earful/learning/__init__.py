@@ -1,0 +1,1 @@
+"""The learning loop: the model registry, retraining, its gate, and rescoring."""

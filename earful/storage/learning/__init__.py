@@ -1,0 +1,1 @@
+"""What the learning loop stores: labels, models, retraining runs and rescored comments."""

@@ -1,0 +1,94 @@
+"""Finds the comments that another model read, and gives them new readings.
+
+Each row names its model, so the rows themselves are the record of what is left to do.
+"""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from itertools import starmap
+from typing import NamedTuple
+
+from sqlalchemy import Connection, text
+
+from earful.storage.queries.filters import Filter
+from earful.storage.write.plan import stored_versions
+from earful.storage.write.store import ScoredText, SourceText, lock_sources, replace_readings
+from earful.storage.write.versions import hash_text
+
+# Rows are read up to this much text, and one more, so that long comments do not fill the memory.
+MOST_BYTES = 1_000_000
+
+
+class Outdated(NamedTuple):
+    created_at: datetime
+    source: str
+    id: str
+    text: str
+
+
+class Backlog(NamedTuple):
+    """Comments that another model read: those that can be rescored, and those that cannot."""
+
+    stale: int
+    blanked: int
+
+
+def backlog(connection: Connection, chosen: Filter, version: str) -> Backlog:
+    where, parameters = chosen.where()
+    statement = f"""
+        SELECT count(*) FILTER (WHERE blanked_at IS NULL), count(blanked_at)
+        FROM earful.comments WHERE {where} AND model_version <> :version
+    """
+    return Backlog(*connection.execute(text(statement), parameters | {"version": version}).one())
+
+
+def stale_comments(
+    connection: Connection, chosen: Filter, version: str, after: Outdated | None, most: int
+) -> list[Outdated]:
+    """The newest first, going on from `after`."""
+    where, parameters = chosen.where()
+    if after:
+        where += " AND (created_at, source, id) < (:at, :at_source, :at_id)"
+        parameters |= {"at": after.created_at, "at_source": after.source, "at_id": after.id}
+    order = "ORDER BY created_at DESC, source DESC, id DESC"
+    # Statistics from before the change of model say that no row is stale. On them the planner
+    # would read and sort the whole table for each batch.
+    statement = f"""
+        SET LOCAL enable_sort = off; SET LOCAL enable_incremental_sort = off; SET LOCAL jit = off;
+        SELECT created_at, source, id, text FROM (
+            SELECT *, sum(octet_length(text)) OVER ({order}) - octet_length(text) AS before FROM (
+                SELECT created_at, source, id, text FROM earful.comments
+                WHERE {where} AND model_version <> :version AND blanked_at IS NULL
+                {order} LIMIT :most
+            ) AS newest
+        ) AS sized WHERE before < {MOST_BYTES} {order}
+    """
+    rows = connection.execute(text(statement), parameters | {"version": version, "most": most})
+    return list(starmap(Outdated, rows))
+
+
+def inbox_is_late(connection: Connection, seconds: float) -> bool:
+    """Whether a live message has waited that long."""
+    statement = """
+        SELECT published_at < now() - make_interval(secs => :seconds) FROM earful.inbox
+        WHERE lane = 'live' ORDER BY id LIMIT 1
+    """
+    return bool(connection.scalar(text(statement), {"seconds": seconds}))
+
+
+def store_readings(
+    connection: Connection, batch: Sequence[Outdated], readings: Mapping[SourceText, ScoredText]
+) -> int:
+    """Passes over any that was edited, deleted or blanked since. Counts the rest."""
+    lock_sources(connection, {comment.source for comment in batch})
+    texts = {(comment.source, comment.id): comment.text for comment in batch}
+    read = {key: readings[key[0], words] for key, words in texts.items()}
+    versions = [
+        held
+        for key, held in stored_versions(connection, texts).items()
+        if held.text_of.text_hash == hash_text(texts[key])
+        and held.model_version != read[key].model_version
+        and not held.blanked_at
+    ]
+    replace_readings(connection, versions, read)
+    return len(versions)

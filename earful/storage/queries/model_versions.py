@@ -1,0 +1,60 @@
+"""Which models read the comments of a period. Only what one model read can be compared."""
+
+from datetime import date
+from itertools import pairwise, starmap
+from typing import NamedTuple
+
+from msgspec.structs import replace
+from sqlalchemy import Connection, text
+
+from earful.storage.queries.filters import Filter, Grain
+from earful.storage.queries.volume import ROWS
+from earful.storage.state import read_state
+
+# The totals have a labelled comment under the model that was overruled, so it is moved from there.
+READ = """
+    SELECT start, source, model_version, sum(comments)::bigint FROM (
+        SELECT start, source, model_version, comments FROM ({rows}) AS totals
+        UNION ALL
+        SELECT {row_start}, source, moved.* FROM earful.overruled JOIN LATERAL (
+            SELECT created_at, model_version AS model FROM earful.comments
+            WHERE source = overruled.source AND id = comment_id AND {where} LIMIT 1
+        ) AS labelled ON true, LATERAL (VALUES (model, -1), (NULL, 1)) AS moved
+    ) AS counted GROUP BY 1, 2, 3 HAVING sum(comments) > 0 ORDER BY 1
+"""
+
+
+class ModelCount(NamedTuple):
+    start: date
+    source: str
+    # None where a person's label stands in the model's place.
+    model: str | None
+    comments: int
+
+
+def readers(connection: Connection, chosen: Filter, grain: Grain) -> list[ModelCount]:
+    """In order of time. The filter's topic and search are not used."""
+    chosen = replace(chosen, search=None)
+    pieces, parameters = chosen.counting(read_state(connection).zone, grain)
+    where, more = chosen.where()
+    statement = READ.format(rows=ROWS.format(**pieces), where=where, **pieces)
+    return list(starmap(ModelCount, connection.execute(text(statement), parameters | more)))
+
+
+def model_changes(reads: list[ModelCount]) -> set[date]:
+    """The steps in which some source was read by a model that did not read its step before."""
+    steps: dict[str, dict[date, set[str]]] = {}
+    for read in reads:
+        if read.model:
+            steps.setdefault(read.source, {}).setdefault(read.start, set()).add(read.model)
+    changes = set()
+    for models in steps.values():
+        starts = sorted(models)
+        if len(models[starts[0]]) > 1:
+            changes.add(starts[0])
+        changes |= {after for before, after in pairwise(starts) if models[after] - models[before]}
+    return changes
+
+
+def are_alike(reads: list[ModelCount]) -> bool:
+    return len({read.model for read in reads if read.model}) <= 1

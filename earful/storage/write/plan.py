@@ -1,0 +1,143 @@
+"""Works out what a batch of records would change in the database."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from itertools import starmap
+from typing import Any
+
+import msgspec
+from sqlalchemy import Connection, CursorResult, text
+
+from earful.storage.write.versions import Key, TextOf, Version, merge, version_of
+from earful.types import Comment, Record
+
+_decode_versions = msgspec.json.Decoder(list[Version]).decode
+_STORED_COLUMNS = ", ".join(name for name in Version.__struct_fields__ if name != "text")
+
+
+def execute(connection: Connection, statement: str, rows: object) -> CursorResult[Any]:
+    """Runs a statement over many rows at once, passed as the one JSON value `:rows`."""
+    return connection.execute(text(statement), {"rows": msgspec.json.encode(rows).decode()})
+
+
+class Tombstone(msgspec.Struct, frozen=True, gc=False):
+    source: str
+    kind: str
+    key: str
+
+
+class Arrivals:
+    """A batch, reduced to one version of each comment and a set of deletions."""
+
+    def __init__(self, records: Iterable[Record]) -> None:
+        now = datetime.now(UTC)
+        self.versions: dict[Key, Version] = {}
+        self.tombstones: set[Tombstone] = set()
+        self.other_texts: set[TextOf] = set()
+        for record in records:
+            if isinstance(record, Comment):
+                version = version_of(record, now)
+                twin = self.versions.get(version.key)
+                self.versions[version.key] = merge(twin, version) if twin else version
+                if twin and not twin.has_text_of(version):
+                    self.other_texts |= {twin.text_of, version.text_of}
+            elif record.id:
+                self.tombstones.add(Tombstone(record.source, "comment", record.id))
+            elif record.author:
+                self.tombstones.add(Tombstone(record.source, "author", record.author))
+        self.sources = {item.source for item in self.tombstones} | {key[0] for key in self.versions}
+
+
+@dataclass
+class Plan:
+    # Comments never seen, and those with a new text. Both need scoring.
+    new: list[Version] = field(default_factory=list)
+    edited: list[Version] = field(default_factory=list)
+    # The text stays: a field that users see changes, or only the bookkeeping does.
+    amended: list[Version] = field(default_factory=list)
+    touched: list[Version] = field(default_factory=list)
+    tombstones: set[Tombstone] = field(default_factory=set)
+    # Texts that lose to another version or to a deletion. A label may be on any of them.
+    other_texts: set[TextOf] = field(default_factory=set)
+    # Every comment that the batch shows to be deleted, now or earlier.
+    buried: set[Key] = field(default_factory=set)
+
+
+def stored_versions(connection: Connection, keys: Iterable[Key]) -> dict[Key, Version]:
+    # The LIMIT keeps this an index lookup per key, even while statistics lag a growing table.
+    statement = f"""
+        SELECT coalesce(json_agg(found), '[]')::text
+        FROM json_array_elements(:rows) AS key, LATERAL (
+            SELECT {_STORED_COLUMNS} FROM earful.comments
+            WHERE source = key->>0 AND id = key->>1 LIMIT 1
+        ) AS found
+    """
+    found = _decode_versions(execute(connection, statement, list(keys)).scalar_one())
+    return {version.key: version for version in found}
+
+
+def _marks(version: Version) -> list[Tombstone]:
+    """The tombstones that would each rule this comment out, its own first."""
+    by_author = [Tombstone(version.source, "author", author) for author in version.authors or ()]
+    return [Tombstone(version.source, "comment", version.id), *by_author]
+
+
+def standing_of(connection: Connection, tombstones: set[Tombstone]) -> set[Tombstone]:
+    statement = """
+        SELECT found.*
+        FROM json_populate_recordset(NULL::earful.tombstones, :rows) AS asked, LATERAL (
+            SELECT source, kind, key FROM earful.tombstones
+            WHERE (source, kind, key) = (asked.source, asked.kind, asked.key) LIMIT 1
+        ) AS found
+    """
+    return set(starmap(Tombstone, execute(connection, statement, tombstones)))
+
+
+def _by_authors(connection: Connection, tombstones: set[Tombstone]) -> set[Tombstone]:
+    authors = defaultdict(list)
+    for tombstone in tombstones:
+        if tombstone.kind == "author":
+            authors[tombstone.source].append(tombstone.key)
+    statement = text(
+        "SELECT id FROM earful.comments WHERE source = :source AND authors && :authors"
+    )
+    return {
+        Tombstone(source, "comment", found)
+        for source, names in authors.items()
+        for found in connection.scalars(statement, {"source": source, "authors": names})
+    }
+
+
+def make_plan(connection: Connection, arrivals: Arrivals) -> Plan:
+    marks = {key: _marks(version) for key, version in arrivals.versions.items()}
+    sources = {Tombstone(source, "source", "") for source in arrivals.sources}
+    standing = standing_of(connection, sources.union(arrivals.tombstones, *marks.values()))
+    erased = {tombstone.source for tombstone in standing & sources}
+    plan = Plan(tombstones=arrivals.tombstones | _by_authors(connection, arrivals.tombstones))
+    dead = standing | plan.tombstones
+    stored = stored_versions(connection, arrivals.versions)
+    for key, version in arrivals.versions.items():
+        if version.source in erased:
+            continue
+        held = stored.get(key)
+        if dead and not dead.isdisjoint(marks[key]):
+            plan.tombstones.add(marks[key][0])
+            plan.other_texts.add(version.text_of)
+        elif held is None:
+            plan.new.append(version)
+        elif (merged := merge(held, version)) == held:
+            pass
+        elif not merged.has_text_of(held):
+            plan.edited.append(merged)
+        elif (merged.digest, merged.created_at) != (held.digest, held.created_at):
+            plan.amended.append(merged)
+        else:
+            plan.touched.append(merged)
+        if held and not held.has_text_of(version):
+            plan.other_texts |= {held.text_of, version.text_of}
+    plan.other_texts |= {text for text in arrivals.other_texts if text.source not in erased}
+    plan.buried = {(item.source, item.key) for item in plan.tombstones if item.kind == "comment"}
+    plan.tombstones -= standing
+    return plan

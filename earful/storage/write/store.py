@@ -1,0 +1,197 @@
+"""The write path. Triggers on `earful.aspects` move the aggregates in the same transaction."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import NamedTuple
+
+from sqlalchemy import Connection, Engine
+
+from earful.storage.topics.folding import fold
+from earful.storage.write.label_overrides import erase_labels, note_texts, verdicts_on
+from earful.storage.write.plan import Arrivals, Plan, execute, make_plan
+from earful.storage.write.versions import Key, Version
+from earful.types import Aspect, Record
+
+# A writer that freezes inside its transaction holds up the others for no longer than this.
+FROZEN_SECONDS = 30
+
+SourceText = tuple[str, str]
+
+_FROM_THE_READING = ("scored", "model_version", "labelled")
+_FROM_THE_SOURCE = [
+    name
+    for name in Version.__struct_fields__
+    if name not in ("source", "id", "text", "blanked_at", *_FROM_THE_READING)
+]
+_DELETE_READINGS = """
+    overruled AS (
+        DELETE FROM earful.overruled USING gone
+        WHERE (overruled.source, comment_id) = (gone.source, id)
+    )
+    DELETE FROM earful.aspects USING gone WHERE (aspects.source, comment_id) = (gone.source, id)
+"""
+
+
+class ScoredText(NamedTuple):
+    """What a model made of a text. `aspects` is None where it was not scored."""
+
+    aspects: list[Aspect] | None
+    model_version: str
+
+
+Scorer = Callable[[list[SourceText]], Iterable[ScoredText]]
+
+
+def store(engine: Engine, records: Iterable[Record], score: Scorer) -> Plan:
+    """Scores what is new in `records` and stores the batch whole. Repeating it changes nothing."""
+    arrivals = Arrivals(records)
+    readings: dict[SourceText, ScoredText] = {}
+    while True:
+        # Scoring is slow, so it is done between two transactions, with no lock held. The plan
+        # is then made again, since another writer may have got in first.
+        with engine.begin() as connection:
+            lock_sources(connection, arrivals.sources)
+            plan = make_plan(connection, arrivals)
+            wanted = dict.fromkeys(map(_source_text, plan.new + plan.edited))
+            unread = [item for item in wanted if item not in readings]
+            if not unread:
+                apply_plan(connection, plan, readings)
+                return plan
+        readings.update(zip(unread, score(unread), strict=True))
+
+
+def _source_text(version: Version) -> SourceText:
+    assert version.text is not None
+    return version.source, version.text
+
+
+def lock_sources(connection: Connection, sources: set[str]) -> None:
+    """One writer per source: every row that a batch touches is its sources', so none deadlock."""
+    statement = f"""
+        SET LOCAL idle_in_transaction_session_timeout = '{FROZEN_SECONDS}s';
+        SELECT pg_advisory_xact_lock(hashtext('earful source'), slot) FROM (
+            SELECT DISTINCT hashtext(name) & 63 AS slot
+            FROM json_array_elements_text(:rows) AS name ORDER BY slot
+        ) AS slots
+    """
+    execute(connection, statement, sources)
+
+
+def apply_plan(
+    connection: Connection, plan: Plan, readings: Mapping[SourceText, ScoredText]
+) -> None:
+    if plan.other_texts:
+        note_texts(connection, plan.other_texts)
+    if plan.buried:
+        erase_labels(connection, plan.buried)
+    if gone := [*plan.buried, *(version.key for version in plan.edited)]:
+        _delete(connection, gone)
+    if plan.tombstones:
+        _insert(connection, "tombstones", plan.tombstones)
+    if updated := plan.amended + plan.touched:
+        _update_comments(connection, updated, _FROM_THE_SOURCE)
+    if plan.amended:
+        _move_aspects(connection, plan.amended)
+    if written := plan.new + plan.edited:
+        aspects = _settle(connection, written, [readings[_source_text(v)] for v in written])
+        for version in written:
+            if version.blanked_at:
+                version.text = ""
+        _insert(connection, "comments", written)
+        _insert(connection, "aspects", aspects)
+
+
+def replace_readings(
+    connection: Connection, versions: list[Version], readings: Mapping[Key, ScoredText]
+) -> None:
+    """Gives stored comments a model's readings anew; labels still win. Lock the sources first."""
+    if not versions:
+        return
+    # A topic that is left without aspects for a moment must keep its number and its alerts.
+    statement = f"""
+        SET LOCAL earful.keep_topics = on;
+        WITH gone AS (SELECT key->>0 AS source, key->>1 AS id FROM json_array_elements(:rows) key),
+        {_DELETE_READINGS} RETURNING topic
+    """
+    topics = set(execute(connection, statement, [version.key for version in versions]).scalars())
+    aspects = _settle(connection, versions, [readings[version.key] for version in versions])
+    _update_comments(connection, versions, _FROM_THE_READING)
+    _insert(connection, "aspects", aspects)
+    statement = """
+        SELECT earful.drop_unused(ARRAY(SELECT json_array_elements_text(:rows)));
+        SET LOCAL earful.keep_topics = off
+    """
+    execute(connection, statement, topics)
+
+
+def _settle(
+    connection: Connection, versions: list[Version], readings: list[ScoredText]
+) -> list[dict[str, object]]:
+    """Decides between the model and people, marks each version so, and gives the aspects' rows."""
+    verdicts = verdicts_on(connection, versions)
+    rows, overruled = [], []
+    for version, reading in zip(versions, readings, strict=True):
+        aspects, version.model_version = reading
+        version.labelled = version.key in verdicts if verdicts else False
+        if version.labelled:
+            aspects = verdicts[version.key]
+            text_of = version.text_of._asdict()
+            overruled.append({"comment_id": version.id, **text_of, **reading._asdict()})
+        version.scored = aspects is not None
+        rows += [_aspect_row(version, aspect) for aspect in aspects or ()]
+    if overruled:
+        _insert(connection, "overruled", overruled)
+    return rows
+
+
+def _aspect_row(version: Version, aspect: Aspect) -> dict[str, object]:
+    return {
+        "source": version.source,
+        "comment_id": version.id,
+        "start_char": aspect.start,
+        "end_char": aspect.end,
+        "subject": version.subject,
+        "created_at": version.created_at,
+        "topic": fold(aspect.term),
+        "term": aspect.term,
+        "polarity": aspect.polarity,
+        "confidence": aspect.confidence,
+        "corrected": version.labelled,
+        "model_version": version.model_version,
+    }
+
+
+def _rows(table: str) -> str:
+    return f"json_populate_recordset(NULL::earful.{table}, :rows)"
+
+
+def _insert(connection: Connection, table: str, rows: object) -> None:
+    execute(connection, f"INSERT INTO earful.{table} SELECT * FROM {_rows(table)}", rows)
+
+
+def _delete(connection: Connection, keys: list[Key]) -> None:
+    statement = f"""
+        WITH gone AS (
+            DELETE FROM earful.comments USING json_array_elements(:rows) AS key
+            WHERE source = key->>0 AND id = key->>1 RETURNING source, id
+        ), {_DELETE_READINGS}
+    """
+    execute(connection, statement, keys)
+
+
+def _update_comments(connection: Connection, versions: list[Version], names: Iterable[str]) -> None:
+    changes = ", ".join(f"{name} = new.{name}" for name in names)
+    statement = f"""
+        UPDATE earful.comments SET {changes} FROM {_rows("comments")} AS new
+        WHERE (comments.source, comments.id) = (new.source, new.id)
+    """
+    execute(connection, statement, versions)
+
+
+def _move_aspects(connection: Connection, versions: list[Version]) -> None:
+    statement = f"""
+        UPDATE earful.aspects SET subject = new.subject, created_at = new.created_at
+        FROM {_rows("comments")} AS new
+        WHERE (aspects.source, comment_id) = (new.source, new.id)
+        AND (aspects.subject, aspects.created_at) IS DISTINCT FROM (new.subject, new.created_at)
+    """
+    execute(connection, statement, versions)

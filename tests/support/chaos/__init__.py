@@ -1,0 +1,1 @@
+"""Sends comments through Kafka and workers while breaking everything."""
