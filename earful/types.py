@@ -14,8 +14,12 @@ from earful.errors import BadRecord
 
 Polarity = Literal["positive", "negative", "neutral"]
 POLARITIES: tuple[Polarity, ...] = get_args(Polarity)
+Kind = Literal["complaint", "praise", "request", "question", "mixed"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+Side = Literal["problem", "praise"]
 Device = Literal["auto", "cpu", "cuda"]
 DEFAULT_DOMAIN = "general"
+VECTOR_WIDTH = 128
 
 MAX_TEXT = 100_000
 # These three keep every key within the size of an index entry.
@@ -36,6 +40,32 @@ class Aspect(Struct, frozen=True, gc=False):
     term: str
     polarity: Polarity
     confidence: float = 1.0
+
+
+class Point(Struct, frozen=True, gc=False):
+    """A span in which the writer says one thing. Offsets are as in `Aspect`."""
+
+    start: int
+    end: int
+    quote: str
+    kind: Kind
+    # A verdict that gives no reason, such as "great app".
+    vague: bool
+    # The writer has left, or threatens to.
+    leaving: bool
+    # The point's meaning, as signed bytes. Only the direction matters.
+    vector: bytes
+
+    @property
+    def side(self) -> Side:
+        return "praise" if self.kind == "praise" else "problem"
+
+
+class Analysis(Struct, frozen=True):
+    """All that the model finds in one text, in reading order."""
+
+    aspects: list[Aspect]
+    points: list[Point]
 
 
 class Label(Struct, frozen=True):

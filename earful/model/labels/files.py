@@ -116,9 +116,14 @@ def read_texts(path: Path) -> list[str]:
         return [row.text for _, row in _rows(file, _Text)]
 
 
-def read_stated_domains(path: Path) -> dict[str, str]:
-    """By text, the `domain` that its line states. Only JSON Lines has one."""
+def read_rows(path: Path, kind: type[T]) -> list[T]:
+    """The lines of a JSON Lines file, for fields that no other format has."""
     if _reader(path) is not _read_lines:
-        return {}
+        return []
     with _opened(path) as file:
-        return {row.text: row.domain for _, row in _rows(file, _Sorted) if row.domain}
+        return [row for _, row in _rows(file, kind)]
+
+
+def read_stated_domains(path: Path) -> dict[str, str]:
+    """By text, the `domain` that its line states."""
+    return {row.text: row.domain for row in read_rows(path, _Sorted) if row.domain}
