@@ -39,7 +39,6 @@ LATE = 2.0
 GIVE_WAY = 30
 # Alerts do nearly as well on these as on four weeks, and they cover a week and the week before.
 RECENT_DAYS = 15
-LOOK_SECONDS = 300
 
 
 class Rescorer(ExitStack):
@@ -149,15 +148,3 @@ def catch_up(engine: Engine, settings: Settings, stop: threading.Event) -> None:
         log.info("Rescoring %d comments of the last %d days with %s.", stale, RECENT_DAYS, version)
         done = sum(rescorer.run(recent))
     log.info("Rescored %d comments of the last %d days, for alerts.", done, RECENT_DAYS)
-
-
-def keep_catching_up(engine: Engine, settings: Settings, stop: threading.Event) -> None:
-    said = None
-    while not stop.wait(LOOK_SECONDS):
-        try:
-            retry(partial(catch_up, engine, settings, stop), stop)
-            said = None
-        except EarfulError as error:
-            if str(error) != said:
-                log.warning("Cannot rescore the latest days, which alerts need: %s", error)
-            said = str(error)

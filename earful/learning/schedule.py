@@ -1,20 +1,19 @@
-"""Retraining by schedule. APScheduler ticks each minute, and the database says what is due."""
+"""Retraining by schedule. The scheduler ticks each minute, and the database says what is due."""
 
 import logging
 import threading
-from contextlib import suppress
-from datetime import UTC, datetime
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime
 
 from sqlalchemy import Connection, Engine
 from sqlalchemy.exc import DBAPIError
 
 from earful.config import Settings
 from earful.cron import OFF, next_time
-from earful.errors import EarfulError, Stopped
 from earful.learning.retraining import retrain
 from earful.learning.status import missing_extra
 from earful.learning.supervise import clear_leftovers
-from earful.storage.database import first_line, is_transient
 from earful.storage.learning.labels import count_labels
 from earful.storage.learning.runs import (
     last_judged_at,
@@ -29,8 +28,7 @@ from earful.storage.state import read_state
 
 log = logging.getLogger(__name__)
 
-# The second of each minute at which it looks.
-TICK = "1"
+TICK_SECONDS = 60
 
 
 def _due_at(connection: Connection, settings: Settings) -> tuple[datetime | None, bool]:
@@ -87,37 +85,11 @@ def tick(engine: Engine, settings: Settings, stop: threading.Event) -> None:
             report_schedule(session, _due_at(session, settings)[0], settings.retrain_labels, None)
 
 
-def retrain_on_schedule(engine: Engine, settings: Settings, stop: threading.Event) -> None:
-    from apscheduler.schedulers.background import BackgroundScheduler
-
-    def safely() -> None:
-        """No trouble with retraining may stop the scoring in the same process."""
-        try:
-            tick(engine, settings, stop)
-        except Stopped:
-            pass
-        except DBAPIError as error:
-            if not is_transient(error):  # the other roles report an outage
-                log.error("Cannot retrain: %s", first_line(error))
-        except (EarfulError, OSError) as error:
-            log.error("Cannot retrain: %s", error)
-
+@contextmanager
+def on_duty(engine: Engine, settings: Settings) -> Iterator[None]:
+    """Wraps a scheduler's life: warns if it cannot train, and records that it has stopped."""
     if settings.retrain_schedule != OFF and (problem := missing_extra()):
         log.warning("%s", problem)
-    # It warns of each tick that it skips, and here the next one does as well.
-    logging.getLogger("apscheduler").setLevel(logging.ERROR)
-    scheduler = BackgroundScheduler(timezone=UTC)
-    scheduler.add_job(
-        safely,
-        "cron",
-        second=TICK,
-        next_run_time=datetime.now(UTC),
-        misfire_grace_time=None,
-        coalesce=True,
-        max_instances=2,  # while one trains, the others go on reporting
-    )
-    scheduler.start()
-    stop.wait()
-    scheduler.shutdown()
+    yield
     with suppress(DBAPIError), engine.begin() as connection:
         sign_off_schedule(connection)

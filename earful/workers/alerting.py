@@ -6,7 +6,6 @@ import re
 import threading
 import time
 from datetime import UTC, datetime, timedelta
-from functools import partial
 from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection, Engine
@@ -15,20 +14,18 @@ from earful.config import Settings
 from earful.errors import EarfulError
 from earful.insights.alerts.messages import describe
 from earful.insights.alerts.rules import check_alerts
-from earful.learning.rescoring import keep_catching_up
 from earful.storage import alerts
-from earful.storage.database import retry
 from earful.storage.state import read_state
-from earful.workers.roles import Role
+from earful.workers.jobs import Job
 
 if TYPE_CHECKING:
     from apprise import NotifyBase
 
 log = logging.getLogger(__name__)
 
-# Seconds between checks: a hundred times as long as the last one took, within these bounds.
-PAUSE = 5.0, 120.0
-SEND_PAUSE = 2.0
+CHECK_SECONDS, SEND_SECONDS = 5, 2
+# Checks are skipped so that they take this share of the time, but never for more seconds than this.
+CPU_SHARE, LONGEST_PAUSE = 0.02, 120
 # After a start or a sleep, collectors get this long to catch up before a source counts as silent.
 WAKING = timedelta(minutes=10)
 LONGEST_RETRY = timedelta(minutes=15)
@@ -95,36 +92,38 @@ class Notifier:
             alerts.settle(connection, delivery, again_at)
         return True
 
-
-def _keep_sending(notifier: Notifier, stop: threading.Event) -> None:
-    while not stop.is_set():
-        if not retry(lambda: notifier.send_one(datetime.now(UTC)), stop):
-            stop.wait(SEND_PAUSE)
+    def send_due(self, stop: threading.Event) -> None:
+        while not stop.is_set() and self.send_one(datetime.now(UTC)):
+            pass
 
 
-def _keep_checking(engine: Engine, destinations: list[str], stop: threading.Event) -> None:
-    awake = last = datetime.now(UTC)
+class Checker:
+    """Applies the alert rules, less often when that is slow."""
 
-    def check() -> float:
-        nonlocal awake, last
+    def __init__(self, engine: Engine, destinations: list[str]) -> None:
+        self._engine, self._destinations = engine, destinations
+        self._awake_since = self._last = datetime.now(UTC)
+        self._not_before = 0.0
+
+    def check(self, _: threading.Event) -> None:
         now, started = datetime.now(UTC), time.monotonic()
-        if now - last > WAKING:
-            awake = now
-        with engine.begin() as connection:
-            check_alerts(connection, now, destinations, silence=now - awake >= WAKING)
-        last = now
-        return time.monotonic() - started
+        if started < self._not_before:
+            return
+        if now - self._last > WAKING:
+            self._awake_since = now
+        with self._engine.begin() as connection:
+            silence = now - self._awake_since >= WAKING
+            check_alerts(connection, now, self._destinations, silence)
+        self._last = now
+        self._not_before = started + min((time.monotonic() - started) / CPU_SHARE, LONGEST_PAUSE)
 
-    while not stop.wait(min(max(100 * retry(check, stop), PAUSE[0]), PAUSE[1])):
-        pass
 
-
-def alert_roles(engine: Engine, settings: Settings) -> list[Role]:
+def alert_jobs(engine: Engine, settings: Settings) -> list[Job]:
     if not settings.alerts.enabled:
         return []
     notifier = Notifier(engine, settings)
-    roles: list[Role] = [
-        partial(_keep_checking, engine, list(notifier.services)),
-        partial(keep_catching_up, engine, settings),
-    ]
-    return [*roles, partial(_keep_sending, notifier)] if notifier.services else roles
+    checker = Checker(engine, list(notifier.services))
+    jobs = [Job("check for alerts", checker.check, CHECK_SECONDS, locks_itself=True)]
+    if notifier.services:
+        jobs.append(Job("send alerts", notifier.send_due, SEND_SECONDS, locks_itself=True))
+    return jobs

@@ -1,6 +1,7 @@
-"""The work that is due by the clock."""
+"""Every periodic job, and how often it runs."""
 
 import logging
+import threading
 from functools import partial
 
 from msgspec.structs import replace
@@ -8,11 +9,12 @@ from sqlalchemy import Engine
 
 from earful.config import Settings
 from earful.storage.write.erasure import blank_old_text
-from earful.workers.roles import Role, repeat
+from earful.workers.jobs import Job, run_jobs
+from earful.workers.roles import Role
 
 log = logging.getLogger(__name__)
 
-RETENTION_SECONDS = 3600
+MINUTE, HOUR = 60, 3600
 
 
 def apply_retention(engine: Engine, settings: Settings) -> None:
@@ -20,18 +22,35 @@ def apply_retention(engine: Engine, settings: Settings) -> None:
         log.info("Blanked the text of %d comments, past `keep_text_days`.", count)
 
 
+def periodic_jobs(engine: Engine, settings: Settings) -> list[Job]:
+    from earful.learning import schedule
+    from earful.learning.rescoring import catch_up
+    from earful.workers.alerting import alert_jobs
+
+    # `model` applies only at the start. Later, it would undo a model that has gone live since.
+    settings = replace(settings, model=None)
+    retrain = partial(schedule.tick, engine, settings)
+    jobs = [
+        Job("apply retention", lambda _: apply_retention(engine, settings), HOUR),
+        # While one run trains, a second goes on reporting that the scheduler is alive.
+        Job("retrain", retrain, schedule.TICK_SECONDS, locks_itself=True, instances=2),
+        *alert_jobs(engine, settings),
+    ]
+    if settings.alerts.enabled:
+        rescore = partial(catch_up, engine, settings)
+        jobs.append(Job("rescore the latest days", rescore, 5 * MINUTE, at_start=False))
+    return jobs
+
+
 def scheduled_roles(engine: Engine, settings: Settings) -> list[Role]:
-    from earful.learning import registry
-    from earful.learning.schedule import retrain_on_schedule
-    from earful.workers.alerting import alert_roles
+    from earful.learning import registry, schedule
 
     with engine.begin() as connection:
         registry.settle(connection, settings)
-    # The setting counts at the start alone. Later it would undo one that has been changed since.
-    settings = replace(settings, model=None)
-    retention = partial(repeat, partial(apply_retention, engine, settings), RETENTION_SECONDS)
-    return [
-        retention,
-        partial(retrain_on_schedule, engine, settings),
-        *alert_roles(engine, settings),
-    ]
+    jobs = periodic_jobs(engine, settings)
+
+    def run(stop: threading.Event) -> None:
+        with schedule.on_duty(engine, settings):
+            run_jobs(engine, jobs, stop)
+
+    return [run]

@@ -15,7 +15,7 @@ from earful.storage.queries.counts import snapshot
 from earful.storage.topics.merges import changing_rules
 from earful.storage.write.erasure import erase
 from earful.types import Comment
-from earful.workers.alerting import Notifier, alert_roles
+from earful.workers.alerting import Notifier, alert_jobs
 from tests.support import alert_simulation as simulation
 from tests.support.database import put, rows
 
@@ -241,9 +241,9 @@ def test_a_source_that_rests_at_night_is_not_missed_then(engine):
 
 def test_a_bad_url_is_refused_without_being_shown(engine):
     with pytest.raises(EarfulError, match="Entry 1") as caught:
-        alert_roles(engine, Settings(alerts=AlertSettings(notify=["nosuch://hunter2"])))
+        alert_jobs(engine, Settings(alerts=AlertSettings(notify=["nosuch://hunter2"])))
     assert "hunter2" not in str(caught.value)
-    assert alert_roles(engine, Settings(alerts=AlertSettings(enabled=False))) == []
+    assert alert_jobs(engine, Settings(alerts=AlertSettings(enabled=False))) == []
 
 
 def test_the_rule_meets_its_floors_in_simulation():

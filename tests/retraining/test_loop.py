@@ -30,7 +30,7 @@ expect.set_options(timeout=60_000)
 @pytest.fixture
 def running(engine, settings, monkeypatch):
     """The roles of `earful run`, with a schedule that waits for 200 labels. Gives the address."""
-    monkeypatch.setattr(timetable, "TICK", "*")
+    monkeypatch.setattr(timetable, "TICK_SECONDS", 1)
     settings = replace(settings, model=str(TINY), retrain_schedule="* * * * *", retrain_labels=200)
     inbox, stop = Inbox(engine), threading.Event()
     with Dashboard(settings, 0) as dashboard, ExitStack() as stack:

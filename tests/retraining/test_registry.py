@@ -11,7 +11,7 @@ from earful.broker.inbox import Inbox
 from earful.cli.common.scoring import choose_model
 from earful.config import Settings
 from earful.errors import EarfulError
-from earful.learning import live_model, registry, rescoring
+from earful.learning import live_model, registry
 from earful.learning.live_model import LiveModel
 from earful.learning.retraining import base_of
 from earful.model.folder import BUNDLED, GRAPH, WEIGHTS, read_config, write_config
@@ -19,7 +19,7 @@ from earful.storage.admin.backup import back_up, refuse_unless_empty, restore
 from earful.storage.admin.workers import beat
 from earful.storage.database import open_database
 from earful.types import Comment
-from earful.workers.scheduler import scheduled_roles
+from earful.workers.scheduler import periodic_jobs, scheduled_roles
 from earful.workers.scoring_roles import scoring_roles
 from tests.retraining.common import variant
 from tests.support.database import put, rows
@@ -146,11 +146,12 @@ def test_the_model_setting_counts_when_it_changes(engine, settings, model, go_li
 
 def test_a_running_scheduler_does_not_undo_a_later_setting(engine, settings, model):
     first, second = (replace(settings, model=str(model(name))) for name in ("first", "second"))
-    roles = {role.func: role for role in scheduled_roles(engine, first)}
+    scheduled_roles(engine, first)
+    jobs = {job.name: job for job in periodic_jobs(engine, first)}
     assert started(engine, settings) == "first"
     assert started(engine, second) == "second"
     put(engine, Comment("shop", "1", "the strap is great ."))
-    rescoring.catch_up(*roles[rescoring.keep_catching_up].args, threading.Event())
+    jobs["rescore the latest days"].work(threading.Event())
     assert rows(engine, "SELECT model_version FROM reporting.comments") == [("second",)]
     assert started(engine, settings) == "second"
 
