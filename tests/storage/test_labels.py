@@ -65,6 +65,16 @@ def test_a_label_replaces_the_aspects_and_taking_it_back_restores_them(engine):
     assert trained_on(engine) == rows(engine, "SELECT id FROM earful.comments WHERE labelled") == []
 
 
+def test_taking_back_a_correction_uncovers_the_imported_label(engine):
+    put(engine, comment())
+    save_labels(engine, "s", [label()])
+    within(engine, label_comment, "s", "1", label(term="and"))
+    within(engine, take_back, "s", "1", TEXT)
+    assert aspects(engine) == [("1", "strap", True)]
+    within(engine, take_back, "s", "1", TEXT)
+    assert aspects(engine) == [("1", "screen", False)]
+
+
 def test_a_label_outlives_rescoring_and_gives_way_to_the_latest_model(engine):
     store(engine, [comment()], lambda _: [ScoredText(None, "old")])
     save_labels(engine, "s", [label()])

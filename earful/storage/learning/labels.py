@@ -15,7 +15,7 @@ from earful.storage.write.label_overrides import note_texts
 from earful.storage.write.plan import Tombstone, execute, standing_of, stored_versions
 from earful.storage.write.store import ScoredText, lock_sources, replace_readings
 from earful.storage.write.versions import HASH_LENGTH, Key, hash_text
-from earful.types import Aspect, Label, storable
+from earful.types import Aspect, Label, Polarity, storable
 
 
 class StaleComment(EarfulError):
@@ -92,6 +92,21 @@ def _require_text(connection: Connection, source: str, id: str, seen: str) -> No
         raise StaleComment("This comment's text has changed. Read it again before you correct it.")
 
 
+def require_seen_label(
+    connection: Connection, source: str, id: str, seen: Collection[tuple[int, int, Polarity]]
+) -> None:
+    """Refuses a change by someone who has not seen the label that the comment has now."""
+    lock_sources(connection, {source})
+    statement = text("""
+        SELECT start_char, end_char, polarity FROM earful.comments LEFT JOIN earful.aspects
+        ON (aspects.source, comment_id) = (comments.source, id)
+        WHERE comments.source = :source AND id = :id AND labelled
+    """)
+    rows = connection.execute(statement, {"source": source, "id": id}).all()
+    if rows and {tuple(row) for row in rows if row.polarity} != set(seen):
+        raise StaleComment("Someone else has corrected this comment. Their marks are shown now.")
+
+
 def label_comment(connection: Connection, source: str, id: str, label: Label) -> None:
     """Gives one stored comment a label of its own. The spans must have been checked."""
     _require_text(connection, source, id, label.text)
@@ -100,12 +115,19 @@ def label_comment(connection: Connection, source: str, id: str, label: Label) ->
 
 
 def take_back(connection: Connection, source: str, id: str, seen: str) -> None:
-    """Returns a comment to the model. An imported label goes for all that share it."""
+    """Removes the label in force: the comment's own, or else the imported one.
+
+    An imported label shows again once the comment's own is gone. When it is removed itself, that
+    is for every comment with the same text.
+    """
     _require_text(connection, source, id, seen)
     statement = text("""
         WITH gone AS (
             DELETE FROM earful.labels WHERE (source, text_hash) = (:source, :hash)
-            AND comment_id IN (:id, '') RETURNING comment_id
+            AND comment_id = (
+                SELECT max(comment_id) FROM earful.labels
+                WHERE (source, text_hash) = (:source, :hash) AND comment_id IN (:id, '')
+            ) RETURNING comment_id
         )
         SELECT comment_id FROM earful.overruled WHERE (source, text_hash) = (:source, :hash)
         AND (comment_id = :id OR '' IN (SELECT comment_id FROM gone))
@@ -138,10 +160,12 @@ def _disputed(connection: Connection, source: str, verdicts: dict[str, list[Aspe
     }
 
 
-def _fates(
+def _look_up_texts(
     connection: Connection, source: str, hashes: Collection[str]
 ) -> tuple[dict[str, list[str]], set[str], set[str]]:
     """The comments that have each text, the texts that were erased, and those that expired."""
+    if not hashes:
+        return {}, set(), set()
     # This reads all of the source: an index on texts would slow every write to speed up imports.
     statement = text(f"""
         SELECT left(digest, {HASH_LENGTH}), id, CASE WHEN blanked_at IS NULL THEN 'kept' END
@@ -152,12 +176,12 @@ def _fates(
         ON (comments.source, id) = (other_texts.source, comment_id)
         WHERE comments.source = :source AND text_hash = ANY(:hashes) AND blanked_at IS NOT NULL
     """)
-    ids, fates = defaultdict(list), defaultdict(set)
-    for found, id, fate in connection.execute(statement, {"source": source, "hashes": [*hashes]}):
-        fates[fate or "expired"].add(found)
+    ids, states = defaultdict(list), defaultdict(set)
+    for found, id, state in connection.execute(statement, {"source": source, "hashes": [*hashes]}):
+        states[state or "expired"].add(found)
         if id:
             ids[found].append(id)
-    return dict(ids), fates["erased"] - ids.keys(), fates["expired"] - fates["kept"]
+    return dict(ids), states["erased"] - ids.keys(), states["expired"] - states["kept"]
 
 
 def save_labels(
@@ -185,7 +209,7 @@ def save_labels(
         fresh = [
             h for h in given if (replace if h in disputed else held.get(h) != (verdicts[h], True))
         ]
-        stored, erased, expired = _fates(connection, source, fresh) if fresh else ({}, set(), set())
+        stored, erased, expired = _look_up_texts(connection, source, fresh)
         marks = {h: Tombstone(source, "comment", storable(id)) for h, id in named.items()}
         buried = standing_of(connection, set(marks.values()))
         erased |= {h for h in fresh if marks.get(h) in buried and h not in stored}
