@@ -1,15 +1,18 @@
 """The records that every part of earful shares, and what makes one valid."""
 
-import hmac
 import json
 import math
 import re
+import sys
+from contextlib import suppress
 from datetime import UTC, datetime, tzinfo
 from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 from msgspec import Meta, Struct
 
+from earful.authors import hash_author as hash_author
+from earful.authors import plain_name
 from earful.errors import BadRecord
 
 Polarity = Literal["positive", "negative", "neutral"]
@@ -26,6 +29,12 @@ MAX_TEXT = 100_000
 MAX_ID = 512
 MAX_SOURCE = 100
 MAX_SUBJECT = 256
+# Sums and variances of ratings must stay within the range of a float.
+MAX_RATING, MIN_RATING = 1_000_000, 1e-9
+MAX_DEPTH = 32
+# A refused record is cut down to these. They are past the limits, so a retry refuses it again.
+CLIPPED_DEPTH = 2 * MAX_DEPTH
+TOO_LARGE: int = 10**309
 
 SourceName = Annotated[str, Meta(min_length=1, max_length=MAX_SOURCE)]
 Id = Annotated[str, Meta(min_length=1, max_length=MAX_ID)]
@@ -110,7 +119,7 @@ Record = Comment | Deletion
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _MAY_HOLD_TEXT = (str, dict, list)
-_HASHED_AUTHOR = re.compile("hash:[0-9a-f]{32}")
+_DAY_OR_MINUTE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?:Z|[+-]\d\d:?\d\d)?)?")
 
 
 def storable(value: Any) -> Any:
@@ -124,11 +133,45 @@ def storable(value: Any) -> Any:
     return value
 
 
-def hash_author(author: str, key: bytes) -> str:
-    """The keyed hash that stands for an author. A name that is hashed already stays as it is."""
-    if _HASHED_AUTHOR.fullmatch(author):
-        return author
-    return "hash:" + hmac.digest(key, author.encode(errors="replace"), "sha256")[:16].hex()
+def _check_bounds(name: str, value: object, depth: int = 1) -> None:
+    if isinstance(value, dict | list):
+        if depth > MAX_DEPTH:
+            raise BadRecord(f"`{name}` is nested more than {MAX_DEPTH} deep")
+        for item in value.values() if isinstance(value, dict) else value:
+            _check_bounds(name, item, depth + 1)
+    elif isinstance(value, int) and abs(value) > sys.float_info.max:
+        raise BadRecord(f"`{name}` holds a number that is too large")
+
+
+def _tidied(fields: dict[str, Any]) -> dict[str, Any]:
+    """The fields that earful knows, with the usual variations in their spelling evened out."""
+    tidy = {}
+    for name, value in fields.items():
+        if value is not None and name in _FIELDS and (value != "" or name == "text"):
+            if not isinstance(value, str):
+                _check_bounds(name, value)
+            tidy[name] = storable(value) if isinstance(value, _MAY_HOLD_TEXT) else value
+    for name in ("id", "author", "subject"):
+        if type(tidy.get(name)) is int:
+            tidy[name] = str(tidy[name])
+    if isinstance(tidy.get("source"), str):
+        tidy["source"] = plain_name(tidy["source"])
+    if isinstance(tidy.get("subject"), str):
+        tidy["subject"] = tidy["subject"].strip() or None
+    for name in ("created_at", "revised_at"):
+        # msgspec takes no time without seconds.
+        if isinstance(time := tidy.get(name), str) and _DAY_OR_MINUTE.fullmatch(time):
+            with suppress(ValueError):
+                tidy[name] = datetime.fromisoformat(time)
+    return tidy
+
+
+def _bounded_rating(rating: float | None) -> float | None:
+    if rating is None or not math.isfinite(rating):
+        return None
+    if abs(rating) > MAX_RATING:
+        raise BadRecord(f"`rating` is not between -{MAX_RATING:,} and {MAX_RATING:,}")
+    return rating if abs(rating) >= MIN_RATING else 0.0
 
 
 def _in_utc(moment: datetime | None, zone: tzinfo) -> datetime | None:
@@ -152,15 +195,8 @@ def parse_record(fields: object, zone: tzinfo) -> Record:
     """The comment or deletion in a decoded JSON object. Times without a zone are in `zone`."""
     if not isinstance(fields, dict):
         raise BadRecord("not a JSON object")
+    fields = _tidied(fields)
     try:
-        fields = {
-            name: storable(value) if isinstance(value, _MAY_HOLD_TEXT) else value
-            for name, value in fields.items()
-            if value is not None and name in _FIELDS and (value != "" or name == "text")
-        }
-        for name in ("id", "author", "subject"):
-            if type(fields.get(name)) is int:
-                fields[name] = str(fields[name])
         if is_deletion(fields):
             deletion = msgspec.convert(fields | {"deleted": True}, Deletion)
             if not deletion.id and not deletion.author:
@@ -169,12 +205,9 @@ def parse_record(fields: object, zone: tzinfo) -> Record:
         comment = msgspec.convert(fields, Comment, strict=False)
     except msgspec.ValidationError as error:
         raise BadRecord(_plainly(str(error))) from None
-    except RecursionError:
-        raise BadRecord("nested too deeply") from None
     if comment.tags and len(msgspec.json.encode(comment.tags)) > MAX_TEXT:
         raise BadRecord(f"`tags` is longer than {MAX_TEXT:,} bytes")
-    if comment.rating is not None and not math.isfinite(comment.rating):
-        comment.rating = None
+    comment.rating = _bounded_rating(comment.rating)
     comment.created_at = _in_utc(comment.created_at, zone)
     comment.revised_at = _in_utc(comment.revised_at, zone)
     return comment
@@ -191,16 +224,26 @@ def _plainly(problem: str) -> str:
     return problem.replace("$.", "")
 
 
+def _clipped(value: object, depth: int = 0) -> object:
+    if isinstance(value, dict | list) and depth >= CLIPPED_DEPTH:
+        return None
+    if isinstance(value, dict):
+        return {str(name): _clipped(item, depth + 1) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_clipped(item, depth + 1) for item in value]
+    return TOO_LARGE if isinstance(value, int) and abs(value) > TOO_LARGE else value
+
+
 def private_json(fields: object, key: bytes) -> str:
     """What is kept of a record that was refused: earful's own fields, with the author hashed."""
 
-    def private(item: object, depth: int) -> object:
+    def private(item: object) -> object:
         if isinstance(item, list):
-            return [private(inner, depth + 1) for inner in item] if depth < 3 else []
+            return list(map(private, item))
         if isinstance(item, dict):
             item = {name: value for name, value in item.items() if name in _FIELDS}
-            if author := item.get("author"):
-                item["author"] = hash_author(str(author), key)
+            if (author := item.get("author")) not in (None, ""):
+                item["author"] = hash_author(storable(str(author)), key)
         return item
 
-    return json.dumps(private(fields, 0), default=str)
+    return json.dumps(private(_clipped(fields)), default=str)

@@ -1,17 +1,18 @@
 """The message format: a record, or an array of records, in JSON."""
 
-import json
-import re
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple, get_args
 
 import msgspec
 from msgspec.structs import replace
 
+from earful.authors import hash_author
+from earful.batching import batches
 from earful.broker.metrics import PUBLISHED
 from earful.errors import BadRecord
+from earful.raw_json import load_json, with_authors_hashed
 from earful.storage.state import State
-from earful.types import Record, Reject, hash_author, parse_record, private_json
+from earful.types import Record, Reject, parse_record, private_json
 
 # Workers serve the live lane first, so that history never holds up the present.
 Lane = Literal["live", "bulk"]
@@ -27,8 +28,6 @@ BATCHES_AT_ONCE = 2
 # A worker lets messages gather this long, since small batches cost more for each comment.
 GATHER_SECONDS = 0.1
 
-_AUTHOR = re.compile(r'("author"\s*:\s*)"((?:[^"\\]|\\.)*)"?')
-
 
 class Message(NamedTuple):
     origin: str
@@ -42,35 +41,20 @@ def _private(record: Record, key: bytes) -> Record:
     return replace(record, author=hash_author(record.author, key)) if record.author else record
 
 
-def _payload(parts: list[bytes]) -> bytes:
-    PUBLISHED.inc(len(parts))
-    return b"[" + b",".join(parts) + b"]"
-
-
 def encode(records: Iterable[Record], state: State) -> Iterator[bytes]:
     """The payloads that carry `records`. Authors are hashed before they leave."""
-    parts: list[bytes] = []
-    size = 0
-    for record in records:
-        parts.append(msgspec.json.encode(_private(record, state.author_key)))
-        size += len(parts[-1])
-        if len(parts) == MOST_RECORDS or size >= MOST_BYTES:
-            yield _payload(parts)
-            parts, size = [], 0
-    if parts:
-        yield _payload(parts)
+    parts = (msgspec.json.encode(_private(record, state.author_key)) for record in records)
+    for batch in batches(parts, len, MOST_BYTES, MOST_RECORDS):
+        PUBLISHED.inc(len(batch))
+        yield b"[" + b",".join(batch) + b"]"
 
 
 def decode(message: Message, state: State) -> Iterator[Record | Reject]:
     """Each record on its own merits: a bad one does not take its neighbours with it."""
     try:
-        # Faster parsers refuse a lone surrogate, which a post cut short often ends in.
-        content = json.loads(message.payload)
-    except (ValueError, RecursionError) as error:
-        payload = _AUTHOR.sub(
-            lambda found: f'{found[1]}"{hash_author(found[2], state.author_key)}"',
-            message.payload.decode(errors="replace"),
-        )
+        content = load_json(message.payload)
+    except ValueError as error:
+        payload = with_authors_hashed(message.payload, state.author_key)
         yield Reject(message.origin, f"not JSON: {error}", payload)
         return
     for fields in content if isinstance(content, list) else [content]:

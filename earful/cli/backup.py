@@ -34,4 +34,9 @@ def restore(file: Path, settings: Settings) -> None:
             with Kafka(engine, settings) as kafka:
                 kafka.rewind()
         storage.restore(engine, content)
-    click.echo(f"Restored {file}.")
+        made = storage.made_at(engine, content)
+    click.echo(f"Restored {file}, made at {made}." if made else f"Restored {file}.")
+    click.echo(
+        "It holds whatever was erased after it was made. "
+        "Repeat each later `earful erase` before you start earful."
+    )

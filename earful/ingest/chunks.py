@@ -2,20 +2,16 @@
 
 from collections.abc import Iterable, Iterator
 
+from earful.batching import batches
 from earful.types import Comment, Record, Reject
 
 MOST_ITEMS = 1000
 MOST_CHARACTERS = 1_000_000
 
 
+def _characters(item: Record | Reject) -> int:
+    return len(item.text if isinstance(item, Comment) else getattr(item, "payload", ""))
+
+
 def in_chunks(items: Iterable[Record | Reject]) -> Iterator[list[Record | Reject]]:
-    chunk: list[Record | Reject] = []
-    size = 0
-    for item in items:
-        chunk.append(item)
-        size += len(item.text if isinstance(item, Comment) else getattr(item, "payload", ""))
-        if len(chunk) == MOST_ITEMS or size >= MOST_CHARACTERS:
-            yield chunk
-            chunk, size = [], 0
-    if chunk:
-        yield chunk
+    return batches(items, _characters, MOST_CHARACTERS, MOST_ITEMS)

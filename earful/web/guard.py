@@ -12,6 +12,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from earful.bearer import bearer_token
 from earful.config import Settings
 from earful.errors import EarfulError
 from earful.web.listening import as_address, is_loopback
@@ -54,9 +55,10 @@ def _refusal(status: int, detail: str, **headers: str) -> Response:
 
 
 def _given_password(headers: Headers) -> bytes | None:
-    scheme, _, value = headers.get("authorization", "").partition(" ")
-    if scheme.lower() == "bearer":
-        return value.strip().encode("latin-1")
+    header = headers.get("authorization", "")
+    if (token := bearer_token(header)) is not None:
+        return token
+    scheme, _, value = header.partition(" ")
     try:
         return base64.b64decode(value).partition(b":")[2] if scheme.lower() == "basic" else None
     except (binascii.Error, ValueError):

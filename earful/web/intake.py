@@ -1,6 +1,5 @@
 """`POST /api/comments`, for whatever has no connector."""
 
-import hmac
 import threading
 from typing import Any
 
@@ -10,6 +9,7 @@ from fastapi.responses import JSONResponse
 from sqlalchemy import Engine
 from starlette.requests import ClientDisconnect
 
+from earful.bearer import has_bearer
 from earful.broker.messages import Message, decode
 from earful.broker.publisher import Publisher
 from earful.config import Settings
@@ -31,9 +31,7 @@ JSON_LINES = ("ndjson", "jsonl", "json-lines")
 def _check_token(request: Request, token: str | None) -> None:
     if not token:
         raise HTTPException(403, "Posting comments is off. Set EARFUL_API_TOKEN to turn it on.")
-    scheme, _, given = request.headers.get("authorization", "").partition(" ")
-    matches = hmac.compare_digest(given.strip().encode("latin-1"), token.strip().encode())
-    if scheme.lower() != "bearer" or not given.strip() or not matches:
+    if not has_bearer(request.headers.get("authorization", ""), token):
         advice = "Send the API token as `Authorization: Bearer TOKEN`."
         raise HTTPException(401, advice, {"WWW-Authenticate": "Bearer"})
 

@@ -1,6 +1,5 @@
 """Health and Prometheus metrics, on a port that is opened only when it is set."""
 
-import hmac
 import ipaddress
 import socket
 import threading
@@ -14,6 +13,7 @@ from prometheus_client.exposition import ThreadingWSGIServer
 from sqlalchemy import Engine
 from sqlalchemy.exc import DBAPIError
 
+from earful.bearer import has_bearer
 from earful.broker.publisher import Publisher
 from earful.config import Settings
 from earful.errors import EarfulError
@@ -52,12 +52,8 @@ def _respond(
     if request["PATH_INFO"] not in ("/health", "/metrics"):
         start("404 Not Found", text)
         return [b"Try /health or /metrics.\n"]
-    given = request.get("HTTP_AUTHORIZATION", "").encode()
-    if (
-        password
-        and request["PATH_INFO"] == "/metrics"
-        and not hmac.compare_digest(given, f"Bearer {password}".encode())
-    ):
+    given = request.get("HTTP_AUTHORIZATION", "")
+    if password and request["PATH_INFO"] == "/metrics" and not has_bearer(given, password):
         start("401 Unauthorized", [*text, ("WWW-Authenticate", "Bearer")])
         return [b"Send `metrics_password` as a bearer token.\n"]
     problem = _problem(engine, publisher)

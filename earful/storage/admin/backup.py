@@ -1,6 +1,7 @@
 """Backup and restore, with PostgreSQL's own programs."""
 
 import os
+import re
 import subprocess
 import tempfile
 from pathlib import Path
@@ -70,6 +71,18 @@ def back_up(engine: Engine, path: Path) -> None:
             Path(file.name).rename(path)
         finally:
             Path(file.name).unlink(missing_ok=True)
+
+
+def made_at(engine: Engine, backup: IO[bytes]) -> str | None:
+    """When the backup was made, by the clock of its machine. None for one that came by a pipe."""
+    if not backup.seekable():
+        return None
+    os.lseek(backup.fileno(), 0, os.SEEK_SET)
+    with tempfile.TemporaryFile() as contents:
+        _run(engine, "pg_restore", "--list", stdin=backup, stdout=contents)
+        contents.seek(0)
+        found = re.search(rb"Archive created at (\S+ \d\d:\d\d)", contents.read())
+    return found[1].decode() if found else None
 
 
 def refuse_unless_empty(engine: Engine) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 from sqlalchemy import Connection, CursorResult, text
 
+from earful.authors import identities
 from earful.storage.write.versions import Key, TextOf, Version, merge, version_of
 from earful.types import Comment, Record
 
@@ -46,7 +47,8 @@ class Arrivals:
             elif record.id:
                 self.tombstones.add(Tombstone(record.source, "comment", record.id))
             elif record.author:
-                self.tombstones.add(Tombstone(record.source, "author", record.author))
+                names = identities(record.author)
+                self.tombstones |= {Tombstone(record.source, "author", name) for name in names}
         self.sources = {item.source for item in self.tombstones} | {key[0] for key in self.versions}
 
 

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, Engine
 from earful.storage.topics.folding import fold
 from earful.storage.write.label_overrides import erase_labels, note_texts, verdicts_on
 from earful.storage.write.plan import Arrivals, Plan, execute, make_plan
+from earful.storage.write.rejects import erase_rejects
 from earful.storage.write.versions import Key, Version
 from earful.types import Aspect, Record
 
@@ -87,6 +88,7 @@ def apply_plan(
         _delete(connection, gone)
     if plan.tombstones:
         _insert(connection, "tombstones", plan.tombstones)
+        erase_rejects(connection, plan.tombstones)
     if updated := plan.amended + plan.touched:
         _update_comments(connection, updated, _FROM_THE_SOURCE)
     if plan.amended:

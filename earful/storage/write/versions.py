@@ -86,7 +86,7 @@ def version_of(comment: Comment, now: datetime) -> Version:
         language=c.language,
         rating=c.rating,
         tags=c.tags,
-        authors=[c.author] if c.author else None,
+        authors=sorted(c.author.split()) if c.author else None,
     )
 
 
