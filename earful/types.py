@@ -22,6 +22,10 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 Side = Literal["problem", "praise"]
 Device = Literal["auto", "cpu", "cuda"]
 DEFAULT_DOMAIN = "general"
+
+QUESTION_TAG = "question"
+# On each answer of a row but its first: the id of the first, so that the row is counted once.
+ROW_TAG = "earful:row"
 VECTOR_WIDTH = 128
 
 MAX_TEXT = 100_000
