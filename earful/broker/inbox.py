@@ -1,12 +1,18 @@
 """The broker of a single machine: a table in the database."""
 
-from collections.abc import Callable, Iterable
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 
 from sqlalchemy import Connection, Engine, text
+from sqlalchemy.exc import DBAPIError
 
 from earful.broker.messages import BATCH_BYTES, LANES, Lane, Message, encode
 from earful.storage.state import read_state
 from earful.types import Record
+
+# A process that is frozen for this long loses its batch to the others.
+FROZEN_SECONDS = 10
 
 TAKE = text("""
     SELECT id, payload, published_at FROM earful.inbox WHERE lane = :lane AND id > :after
@@ -33,20 +39,41 @@ def _take(connection: Connection, lane: Lane, size: int) -> dict[int, Message]:
     return taken
 
 
+@contextmanager
+def _held_while_running(connection: Connection) -> Iterator[None]:
+    """Has PostgreSQL end the transaction, and free its locks, if this process stops running."""
+    limit = f"SET LOCAL idle_in_transaction_session_timeout = {round(1000 * FROZEN_SECONDS)}"
+    connection.execute(text(limit))
+    done = threading.Event()
+
+    def ping() -> None:
+        with suppress(DBAPIError):
+            while not done.wait(FROZEN_SECONDS / 5):
+                connection.execute(text("SELECT"))
+
+    pinging = threading.Thread(target=ping)
+    pinging.start()
+    try:
+        yield
+    finally:
+        done.set()
+        pinging.join()
+
+
 class Inbox:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
 
-    def publish(self, records: Iterable[Record], lane: Lane) -> int:
-        """Returns once all are durable, with a receipt for `holds`."""
+    def publish(self, records: Iterable[Record], lane: Lane) -> list[int]:
+        """Returns once all are durable, with the ids of their messages."""
         insert = text(
             "INSERT INTO earful.inbox (lane, payload) VALUES (:lane, :payload) RETURNING id"
         )
-        receipt = 0
         with self._engine.begin() as connection:
-            for payload in encode(records, read_state(connection)):
-                receipt = connection.scalar(insert, {"lane": lane, "payload": payload})
-        return receipt
+            return [
+                connection.scalar(insert, {"lane": lane, "payload": payload})
+                for payload in encode(records, read_state(connection))
+            ]
 
     def deliver(
         self,
@@ -55,26 +82,30 @@ class Inbox:
         lanes: Iterable[Lane] = LANES,
     ) -> int:
         """Hands a batch to `handle`, and forgets it only if that returns. Returns its bytes."""
-        with self._engine.begin() as connection:
+        with self._engine.connect() as connection:
             for lane in lanes:
                 if taken := _take(connection, lane, size):
-                    handle(list(taken.values()))
+                    with _held_while_running(connection):
+                        handle(list(taken.values()))
+                    if connection.invalidated:  # the locks are gone, but the batch is stored
+                        connection.rollback()
                     done = {"ids": list(taken)}
                     connection.execute(text("DELETE FROM earful.inbox WHERE id = ANY(:ids)"), done)
+                    connection.commit()
                     return sum(len(message.payload) for message in taken.values())
         return 0
 
     def fronts(self) -> dict[Lane, int]:
-        """The receipt of the oldest message in each lane that has any."""
+        """The id of the oldest message in each lane that has any."""
         with self._engine.connect() as connection:
             rows = connection.execute(FIRST, {"lanes": list(LANES)})
             return {lane: first for lane, first in rows if first}
 
-    def holds(self, receipt: int) -> bool:
-        """Whether anything published up to `receipt` is not yet stored."""
-        waiting = text("SELECT EXISTS (SELECT FROM earful.inbox WHERE id <= :receipt)")
+    def holds(self, ids: list[int] | None = None) -> bool:
+        """Whether any of these messages, or without `ids` any at all, is not yet stored."""
+        waiting = text("SELECT EXISTS (SELECT FROM earful.inbox WHERE :every OR id = ANY(:ids))")
         with self._engine.connect() as connection:
-            return bool(connection.scalar(waiting, {"receipt": receipt}))
+            return bool(connection.scalar(waiting, {"every": ids is None, "ids": ids or []}))
 
     def backlog(self) -> int:
         with self._engine.connect() as connection:

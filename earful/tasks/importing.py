@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
-from math import inf
 
 from sqlalchemy import Engine
 
@@ -74,14 +73,14 @@ class _ThroughInbox:
         retry(partial(self._leave_to_others, receipt), self._stop)
         drain_inbox(self._inbox, self._worker, receipt, self._stop)
 
-    def _leave_to_others(self, receipt: int) -> None:
+    def _leave_to_others(self, receipt: list[int]) -> None:
         """A worker puts live comments first, which it cannot do if this process takes its cores."""
         with self._engine.connect() as connection:
             if not live_workers(connection):
                 return
         last, since = None, time.monotonic()
-        while self._patient and (fronts := self._inbox.fronts()).get("bulk", inf) <= receipt:
-            if fronts != last:
+        while self._patient and self._inbox.holds(receipt):
+            if (fronts := self._inbox.fronts()) != last:
                 last, since = fronts, time.monotonic()
             elif time.monotonic() - since > PATIENCE_SECONDS:
                 self._patient = False

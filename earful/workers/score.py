@@ -1,7 +1,6 @@
 """Scores and stores a batch of messages, and does so for as long as the inbox has any."""
 
 import logging
-import sys
 import threading
 import time
 from collections.abc import Sequence
@@ -120,11 +119,11 @@ def serve_inbox(inbox: Inbox, worker: Worker, stop: threading.Event) -> None:
 
 
 def drain_inbox(
-    inbox: Inbox, worker: Worker, receipt: int = sys.maxsize, stop: threading.Event | None = None
+    inbox: Inbox, worker: Worker, ids: list[int] | None = None, stop: threading.Event | None = None
 ) -> None:
-    """Works beside any other workers until all that was published up to `receipt` is stored."""
+    """Works beside any other workers until these messages, or else all, are stored."""
     stop = stop or threading.Event()
-    while retry(partial(inbox.holds, receipt), stop):
+    while retry(partial(inbox.holds, ids), stop):
         delivered = retry(partial(inbox.deliver, worker.process, worker.batch_bytes), stop)
         if stop.wait(0 if delivered else DRAIN_SECONDS):
             raise Stopped
