@@ -24,7 +24,10 @@ from earful.insights.alerts.rules import check_alerts
 from earful.model.labels import read_texts
 from earful.storage.database import open_database
 from earful.storage.queries.counts import snapshot, source_names, topic_counts
-from earful.storage.queries.filters import Filter, read_filter
+from earful.storage.queries.exports import ASPECTS
+from earful.storage.queries.filter_options import read_filter
+from earful.storage.queries.filters import Filter
+from earful.storage.tables import compose
 from tests.support.cli import Earful
 from tests.support.database import put
 from tests.support.machine import ROOT
@@ -56,7 +59,7 @@ FILL = f"""
 RAW = """
     SELECT topic, count(*) FILTER (WHERE polarity = 'positive'),
         count(*) FILTER (WHERE polarity = 'negative'), count(*) FILTER (WHERE polarity = 'neutral')
-    FROM reporting.aspects WHERE {} GROUP BY topic ORDER BY count(*) DESC, topic
+    FROM reporting.aspects WHERE {where} GROUP BY topic ORDER BY count(*) DESC, topic
 """
 PERIODS = ("24h", "7d", "30d", "180d", "")
 FILTERS = ({}, {"source": "source0"}, {"source": "source4", "subject": "subject5"})
@@ -97,7 +100,6 @@ def milliseconds(work: Callable[[], object], runs: int = RUNS) -> float:
 def reports(engine: Engine, since: str) -> str:
     """The query of `earful report` for all topics, and the same from raw rows."""
     chosen, answers = read_filter(UTC, since=since), {}
-    where, parameters = chosen.where()
 
     def report(chosen: Filter = chosen) -> None:
         with snapshot(engine) as connection:
@@ -105,7 +107,7 @@ def reports(engine: Engine, since: str) -> str:
 
     def raw() -> None:
         with snapshot(engine) as connection:
-            answers["raw"] = connection.execute(text(RAW.format(where)), parameters).all()
+            answers["raw"] = connection.execute(compose(RAW, where=chosen.where(ASPECTS))).all()
 
     filtered = [read_filter(UTC, since=since, **place) for place in FILTERS[:0:-1]]
     slowest = max(milliseconds(lambda f=f: report(f)) for f in (*filtered, chosen))

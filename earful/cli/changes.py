@@ -10,31 +10,21 @@ from earful.cli.common.tables import write_rows
 from earful.cli.common.terminal import escape, note
 from earful.insights.changes import Changes, Side, TopicChange, what_changed
 from earful.insights.empty import why_empty
-from earful.storage.queries.filters import Filter, parse_period
+from earful.storage.queries.filters import Filter
 from earful.storage.state import read_state
 
 
 @click.command("changes")
-@with_filter(topic=False)
-@click.option("--versus-since", help="The period to compare with. Default: the one just before.")
-@click.option("--versus-until")
+@with_filter(topic=False, versus=True)
 @click.option("--limit", type=click.IntRange(1), default=8, show_default=True, help="Topics.")
 @format_option("table", "json")
-def command(
-    connection: Connection,
-    chosen: Filter,
-    versus_since: str | None,
-    versus_until: str | None,
-    limit: int,
-    form: str,
-) -> None:
+def command(connection: Connection, chosen: Filter, limit: int, form: str) -> None:
     """Explain the move in net between two periods, topic by topic.
 
     Without --since, the period is the latest that has enough comments, from a week up.
     """
     zone = read_state(connection).zone
-    versus = parse_period(versus_since, versus_until, zone)
-    found = what_changed(connection, chosen, datetime.now(UTC), versus, limit)
+    found = what_changed(connection, chosen, datetime.now(UTC), limit)
     if problem := why_empty(connection, chosen):
         note(problem)
     if form == "json":

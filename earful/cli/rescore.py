@@ -13,7 +13,7 @@ from earful.learning.live_model import LiveModel
 from earful.learning.rescoring import Rescorer
 from earful.storage.database import open_database
 from earful.storage.learning.rescoring import backlog
-from earful.storage.queries.filters import read_filter
+from earful.storage.queries.filter_options import read_filter
 from earful.storage.state import read_state
 from earful.types import Device
 

@@ -20,8 +20,8 @@ from earful.insights.chance import CLEAR, Array, count_move, net_move, net_of
 from earful.insights.overview import MOST_SEARCHED, Opinions, opinions
 from earful.insights.periods import period_before, recent_period
 from earful.storage.queries.comments import ShownComment, typical_quotes
+from earful.storage.queries.counts import Counts, counts_side_by_side
 from earful.storage.queries.filters import Filter
-from earful.storage.queries.mentions import Counts, Mentions, Topics
 from earful.storage.queries.model_versions import are_alike, readers
 from earful.storage.queries.volume import comments_around
 from earful.storage.state import read_state
@@ -160,24 +160,15 @@ def _summary(found: Changes) -> str:
     return f"{moved}. No one topic stands out from noise."
 
 
-def what_changed(
-    connection: Connection,
-    chosen: Filter,
-    now: datetime,
-    versus: tuple[datetime | None, datetime | None] = (None, None),
-    listed: int = 6,
-) -> Changes:
-    """Compares with the period just before, or with `versus`. The filter's topic is not used."""
+def what_changed(connection: Connection, chosen: Filter, now: datetime, listed: int = 6) -> Changes:
+    """Compares the filter's period with `period_before`. The filter's topic is not used."""
     chosen = replace(chosen, topic=None)
     if not chosen.since:
         chosen, _ = recent_period(connection, chosen, now)
     earlier = period_before(chosen, read_state(connection).zone, now)
     if not (earlier and earlier.since and earlier.until and chosen.since):
         raise EarfulError("That period has not begun, so there is nothing to compare.")
-    length = earlier.until - earlier.since
-    since = versus[0] or (versus[1] or earlier.until) - length
-    until = versus[1] or since + length
-    earlier = replace(earlier, since=since, until=until)
+    since, until = earlier.since, earlier.until
     end = min(chosen.until or now, now)
 
     spans = (since, until), (chosen.since, end)
@@ -186,16 +177,13 @@ def what_changed(
             f"A search is counted in up to {MOST_SEARCHED:,} comments. Take fewer days."
         )
 
-    topics = Topics(connection)
-    before, after = (Mentions(connection, topics, p).by_topic() for p in (earlier, chosen))
+    names, (before, after) = counts_side_by_side(connection, [earlier, chosen])
     totals = before.sum(0), after.sum(0)
     sides = Side(*opinions(totals[0]), since, until), Side(*opinions(totals[1]), chosen.since, end)
     if sides[0].net is None or sides[1].net is None:
         which = "This period" if sides[1].net is None else "The earlier period"
         return Changes(*sides, None, True, f"{which} has no mentions, so nothing is compared.")
 
-    numbers = np.flatnonzero((before + after).any(1))
-    before, after = before[numbers], after[numbers]
     parts = split_move(before, after)
     whole = parts.volume + parts.opinion
     later_time = (end - chosen.since) / (end - chosen.since + (until - since))
@@ -205,7 +193,7 @@ def what_changed(
     )
 
     def describe(at: int) -> TopicChange:
-        (name,) = topics.names([numbers[at]])
+        name = names[at]
         # Quotes come from the side that grew the most or, if none did, from the one that shrank.
         growth = after[at] / totals[1].sum() - before[at] / totals[0].sum()
         side = int(growth.argmax() if growth.max() > 0 else growth.argmin())

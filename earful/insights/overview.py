@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from earful.insights.chance import CLEAR, FEW, net_move
-from earful.insights.periods import grain_for, period_before, steps
+from earful.insights.periods import grain_for, is_incomplete, period_before, steps
 from earful.storage.queries.filters import Filter, Grain, midnight
 from earful.storage.queries.mentions import Counts, Mentions, Topics
 from earful.storage.queries.model_versions import are_alike, model_changes, readers
@@ -78,6 +78,8 @@ class Overview(Struct):
     few: int
     current: Period
     previous: Period | None
+    # The data starts after `previous` does. Shares and net can be compared with it, counts cannot.
+    previous_incomplete: bool
     net_move_is_noise: bool
     # More than one model scored these periods, so a move may not be one of opinion.
     model_changed: bool
@@ -175,7 +177,9 @@ def overview(connection: Connection, chosen: Filter, now: datetime, listed: int 
     zone, topics = read_state(connection).zone, Topics(connection)
     span = _span(connection, chosen, now)
     grain, before = grain_for(*span), period_before(chosen, zone, now)
-    rows = comments_around(connection, (before and before.since) or span[0], span[1])
+    rows = comments_around(connection, *span)
+    if before and before.since and before.until:
+        rows += comments_around(connection, before.since, before.until)
     if grain == "hour" and rows > MOST_BY_HOUR:
         grain = "day"
     if too_many := bool(chosen.search) and rows > MOST_SEARCHED:
@@ -219,6 +223,7 @@ def overview(connection: Connection, chosen: Filter, now: datetime, listed: int 
         few=FEW,
         current=current.period(changes),
         previous=previous.period(changes) if previous else None,
+        previous_incomplete=bool(before and is_incomplete(connection, before, chosen)),
         net_move_is_noise=not previous
         or bool(abs(net_move(previous.total, current.total)) < CLEAR),
         model_changed=not are_alike(reads),

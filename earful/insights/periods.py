@@ -7,11 +7,13 @@ from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from earful.storage.queries.filters import EARLIEST, Filter, Grain, day_of, midnight
-from earful.storage.queries.volume import volumes
+from earful.storage.queries.volume import first_days, volumes
 from earful.storage.state import read_state
 
 USUAL_DAYS = (7, 30, 90, 365)
 ENOUGH_COMMENTS = 100
+# The share of a period, or of its comments, that may be missing without spoiling a comparison.
+NEGLIGIBLE = 0.1
 # A source whose last comment is no older than this is taken to be still going.
 STILL_GOING = timedelta(2)
 # The longest period, in days, that each grain is used for.
@@ -19,16 +21,61 @@ GRAINS: dict[Grain, int] = {"hour": 2, "day": 62, "week": 550, "month": 3700}
 
 
 def period_before(chosen: Filter, zone: tzinfo, now: datetime) -> Filter | None:
-    """As long as the part of `chosen` that has passed, and ending where it starts."""
+    """The period to compare `chosen` with: the one that it names, or else the one just before.
+
+    That is as long as the part of `chosen` that has passed. Calendar months are compared with
+    calendar months. A day, week or month that is under way is compared with the same part of the
+    one before it.
+    """
     if not chosen.since or chosen.since >= now:
         return None
     end = min(chosen.until or now, now)
-    first, after = day_of(chosen.since, zone), day_of(end, zone)
-    if (chosen.since, end) == (midnight(first, zone), midnight(after, zone)):
-        since = midnight(first - (after - first), zone)  # whole days, though clocks may change
+    start, stop = chosen.since.astimezone(zone), end.astimezone(zone)
+    length = _calendar_length(chosen, zone, now)
+    if chosen.versus_since or chosen.versus_until:
+        since = chosen.versus_since or (chosen.versus_until or end) - (end - chosen.since)
+        until = chosen.versus_until or since + (end - chosen.since)
+    elif length:
+        # Sums on local times go by the wall clock, so they keep to midnight when clocks change.
+        since, until = start - length, min(stop - length, start)
     else:
-        since = chosen.since - (end - chosen.since)
-    return replace(chosen, since=max(since, EARLIEST), until=chosen.since)
+        since, until = chosen.since - (end - chosen.since), chosen.since
+    since, until = max(since.astimezone(UTC), EARLIEST), min(until.astimezone(UTC), now)
+    if since >= now:
+        return None
+    return replace(chosen, since=since, until=until, versus_since=None, versus_until=None)
+
+
+def _calendar_length(chosen: Filter, zone: tzinfo, now: datetime) -> relativedelta | None:
+    """The months or days that the period spans, if it runs from one midnight to another."""
+    if not (chosen.since and chosen.until):
+        return None
+    first, after = day_of(chosen.since, zone), day_of(chosen.until, zone)
+    if (chosen.since, chosen.until) != (midnight(first, zone), midnight(after, zone)):
+        return None
+    days, is_over = (after - first).days, chosen.until <= now
+    if first.day == after.day == 1 and (is_over or days <= 366):
+        return relativedelta(after, first)
+    return relativedelta(days=days) if is_over or days <= 7 else None
+
+
+def is_incomplete(connection: Connection, earlier: Filter, later: Filter) -> bool:
+    """Whether the data starts too late to cover `earlier`, so that counts cannot be compared.
+
+    Each source is judged by its own first comment, so that adding a feed is no rise either.
+    """
+    if not (earlier.since and earlier.until):
+        return True
+    zone = read_state(connection).zone
+    latest_start = day_of(earlier.since + (earlier.until - earlier.since) * NEGLIGIBLE, zone)
+    place = Filter(later.source, later.subject, since=later.since, until=later.until)
+    by_source = volumes(connection, place, "day", ("source",))
+    late = sum(
+        by_source.source[source].comments
+        for source, first in first_days(connection, later.source).items()
+        if first > latest_start and source in by_source.source
+    )
+    return late > NEGLIGIBLE * by_source.total.comments
 
 
 def recent_period(
@@ -57,7 +104,7 @@ def recent_period(
     )
     days = usual or (last - first).days // 2 + 1
     if usual and not chosen.until and today - last <= STILL_GOING:
-        return replace(chosen, since=now - timedelta(days)), days
+        return replace(chosen, since=now - timedelta(days), until=now), days
     after = last + timedelta(1)
     until = min(midnight(after, zone), chosen.until or midnight(after, zone))
     return replace(chosen, since=midnight(after - timedelta(days), zone), until=until), None

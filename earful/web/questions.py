@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Depends, Query, Response
+from fastapi import APIRouter, Query, Response
 from fastapi.responses import StreamingResponse
 from msgspec import Struct
 from sqlalchemy import Connection, Engine
@@ -30,10 +30,12 @@ from earful.storage.queries.counts import (
     topic_counts,
 )
 from earful.storage.queries.exports import Content, export_rows
-from earful.storage.queries.filters import Filter, parse_period, read_filter
+from earful.storage.queries.filter_options import read_filter
+from earful.storage.queries.filters import Filter
 from earful.storage.state import read_state
 from earful.types import Polarity
 from earful.web.answers import answer, gives
+from earful.web.filtering import Typed
 
 SUBJECTS = 300
 MEDIA = {
@@ -41,10 +43,6 @@ MEDIA = {
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
     "json": "application/json",
 }
-
-Since = Annotated[str | None, Query(description="2026-03-01, 2026-03-01T14:00, 7d or 12h.")]
-Until = Annotated[str | None, Query(description="As `since`. A day is included whole.")]
-Search = Annotated[str | None, Query(description='Words or "phrases" that must all be there.')]
 
 
 class Status(Struct):
@@ -60,27 +58,13 @@ class Status(Struct):
     alerts_enabled: bool
 
 
-def _typed(
-    source: str | None = None,
-    subject: str | None = None,
-    topic: str | None = None,
-    since: Since = None,
-    until: Until = None,
-    search: Search = None,
-) -> list[str | None]:
-    return [source, subject, topic, since, until, search]
-
-
-Typed = Annotated[list[str | None], Depends(_typed)]
-
-
 def questions_router(engine: Engine, settings: Settings, notice: str | None) -> APIRouter:
     router = APIRouter(prefix="/api")
 
     @contextmanager
-    def asking(typed: list[str | None]) -> Iterator[tuple[Connection, Filter]]:
+    def asking(typed: Typed) -> Iterator[tuple[Connection, Filter]]:
         with snapshot(engine) as connection:
-            yield connection, read_filter(read_state(connection).zone, *typed)
+            yield connection, read_filter(read_state(connection).zone, **typed)
 
     @router.get("/status", responses=gives(Status))
     def status() -> Response:
@@ -111,20 +95,10 @@ def questions_router(engine: Engine, settings: Settings, notice: str | None) -> 
             return answer(topic_counts(*asked, limit))
 
     @router.get("/changes", responses=gives(Changes))
-    def changes(
-        source: str | None = None,
-        subject: str | None = None,
-        since: Since = None,
-        until: Until = None,
-        search: Search = None,
-        versus_since: Since = None,
-        versus_until: Until = None,
-        limit: Annotated[int, Query(ge=1, le=50)] = 6,
-    ) -> Response:
+    def changes(typed: Typed, limit: Annotated[int, Query(ge=1, le=50)] = 6) -> Response:
         """The move in net since the period before, or since `versus`, split over topics."""
-        with asking([source, subject, None, since, until, search]) as (connection, chosen):
-            versus = parse_period(versus_since, versus_until, read_state(connection).zone)
-            return answer(what_changed(connection, chosen, datetime.now(UTC), versus, limit))
+        with asking(typed) as asked:
+            return answer(what_changed(*asked, datetime.now(UTC), limit))
 
     @router.get("/comments", responses=gives(CommentPage))
     def comments(

@@ -9,7 +9,8 @@ import pytest
 from earful.errors import EarfulError
 from earful.insights.empty import why_empty
 from earful.insights.export import format_for, write_file
-from earful.storage.queries.filters import Filter, read_filter
+from earful.storage.queries.filter_options import read_filter
+from earful.storage.queries.filters import Filter
 from earful.storage.topics.merges import changing_rules
 from earful.storage.write.store import ScoredText, store
 from earful.types import Aspect, Comment

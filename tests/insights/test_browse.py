@@ -54,10 +54,19 @@ def test_pages_give_each_comment_once_though_many_share_a_time(engine, looked_at
         ("😍", ["2"]),
         ('"very good"', ["2"]),
         ("very good", ["3", "2"]),
+        ("don’t like", ["4"]),
+        ("“sound quality”", ["4"]),
+        ('"sound', ["5", "4"]),
+        ("ad", ["5"]),
+        ("cole", []),
+        ("read*", ["4"]),
+        ("café", ["5"]),
+        ("电池", ["5"]),
         ("' OR true --\0", []),
     ],
 )
 def test_a_search_is_plain_words_in_any_case(engine, search, found):
     texts = ["плохо, ÉCOLE", "100% [a\\]", "Very good 😍", "good, very"]
+    texts += ["I don't like reading: sound\u00a0quality", "An ad, no sound. Cafe\u0301 这电池好"]
     put(engine, *(Comment("s", str(n), text, AT) for n, text in enumerate(texts)))
     assert every_page(engine, Filter(search=search)) == found

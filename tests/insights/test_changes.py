@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from msgspec.structs import replace
 
 from earful.insights.chance import CLEAR, net_move, net_of
 from earful.insights.changes import Verdicts, split_move, what_changed
@@ -96,7 +97,8 @@ def test_any_two_periods_can_be_compared(engine):
     fill(engine, USUAL, USUAL | {"-battery": 200})
     earlier = Filter(since=MIDDLE - timedelta(7), until=MIDDLE)
     assert ask(engine, earlier).change is None
-    assert ask(engine, earlier, versus=(WEEK.since, WEEK.until)).change == -ask(engine).change
+    earlier = replace(earlier, versus_since=WEEK.since, versus_until=WEEK.until)
+    assert ask(engine, earlier).change == -ask(engine).change
 
 
 @pytest.mark.parametrize("read_anew", ["id > '3'", "text LIKE '-login%%'"], ids=["all", "a part"])

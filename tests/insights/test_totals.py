@@ -8,7 +8,7 @@ from random import Random
 from zoneinfo import ZoneInfo
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from earful.errors import EarfulError
@@ -17,7 +17,8 @@ from earful.insights.periods import period_before
 from earful.storage.queries.comments import find_comments
 from earful.storage.queries.counts import snapshot, source_counts, topic_counts
 from earful.storage.queries.exports import export_rows
-from earful.storage.queries.filters import Filter, midnight, parse_period
+from earful.storage.queries.filter_options import parse_period
+from earful.storage.queries.filters import LATEST, Filter, midnight
 from earful.storage.state import forget_everything, use_time_zone
 from earful.storage.topics.merges import changing_rules
 from earful.storage.write.erasure import blank_old_text, erase
@@ -43,7 +44,8 @@ comments = st.builds(
     created_at=moments,
     revised_at=moments,
     subject=subjects,
-    rating=st.sampled_from([None, 1.0, 4.5]),
+    rating=st.sampled_from([None, 1.0, 1.5]),
+    tags=st.sampled_from([None, {"os": "ios"}, {"os": "web", "v": 2}, {"os": "ios", "v": "2"}]),
 )
 batches = st.lists(comments, min_size=1, max_size=8) | st.tuples(
     st.builds(Deletion, sources, st.just(True), ids)
@@ -56,7 +58,9 @@ filters = st.builds(
     st.none() | topics,
     st.none() | moments,
     st.none() | moments,
-    st.sampled_from([None, None, "SCR"]),
+    st.sampled_from([None, None, None, "SCR*"]),
+    st.sampled_from([(), (), (("os", "ios"),), (("os", "ios"), ("os", "web"), ("v", "2"))]),
+    st.sampled_from([(), (), (1, 2), (5,)]),
 ).filter(lambda f: not (f.since and f.until and f.since >= f.until))
 
 
@@ -70,19 +74,28 @@ def edit(engine, verb, topic, other):
         }[verb]()
 
 
+def is_chosen(chosen, source, subject, at, words, rating, tags):
+    held = {(key, str(value)) for key, value in (tags or {}).items()}
+    return (
+        chosen.source in (None, source)
+        and chosen.subject in (None, subject)
+        and (chosen.since or at) <= at < (chosen.until or LATEST)
+        and (not chosen.search or "screen" in words)
+        and (not chosen.ratings or (rating and int(rating + 0.5) in chosen.ratings))
+        and {key for key, _ in held & set(chosen.tags)} == {key for key, _ in chosen.tags}
+    )
+
+
 def assert_all_agree(engine, chosen):
-    where, parameters = chosen.where()
+    every = "SELECT id, source, subject, created_at, text, rating, tags FROM earful.comments"
+    keys = {(row[1], row[0]) for row in rows(engine, every) if is_chosen(chosen, *row[1:])}
     with snapshot(engine) as connection:
         found = overview(connection, chosen, NOW)
         report = topic_counts(connection, chosen)
         exported = list(export_rows(connection, "aspects", chosen)[1])
         listed = find_comments(connection, chosen, limit=100).comments
-    aspects = rows(
-        engine,
-        f"""SELECT topic, polarity, source, comment_id FROM reporting.aspects
-        WHERE (source, comment_id) IN (SELECT source, id FROM reporting.comments WHERE {where})""",
-        **parameters,
-    )
+    aspects = rows(engine, "SELECT topic, polarity, source, comment_id FROM reporting.aspects")
+    aspects = [row for row in aspects if row[2:] in keys]
     complaints = Counter(topic for topic, polarity, *_ in aspects if polarity == "negative")
     assert {row.topic: row.negative for row in found.complaints} == complaints
     aspects = [row for row in aspects if found.topic in (None, row[0])]
@@ -97,11 +110,11 @@ def assert_all_agree(engine, chosen):
 
     stored = rows(
         engine,
-        f"""SELECT source, id, rating, NOT EXISTS (
+        """SELECT source, id, rating, NOT EXISTS (
             SELECT FROM earful.aspects a WHERE (a.source, comment_id) = (c.source, c.id)
-        ) FROM reporting.comments c WHERE {where}""",
-        **parameters,
+        ) FROM reporting.comments c""",
     )
+    stored = [row for row in stored if row[:2] in keys]
     ratings = [row[2] for row in stored if row[2]]
     assert found.current.comments == sum(s.comments for s in found.current.steps) == len(stored)
     assert found.current.without_aspects == sum(row[3] for row in stored)
@@ -110,7 +123,8 @@ def assert_all_agree(engine, chosen):
     assert sorted((comment.source, comment.id) for comment in listed) == sorted(keys)
 
 
-@settings(max_examples=50)
+# Shrinking a failure would take minutes, since every attempt writes to the database.
+@settings(max_examples=50, phases=[Phase.generate], report_multiple_bugs=False)
 @given(
     st.lists(batches, min_size=2, max_size=5),
     st.lists(edits, max_size=3),

@@ -10,22 +10,16 @@ from earful.cli.common.options import Command, with_settings
 from earful.config import Settings
 from earful.storage.database import open_database
 from earful.storage.queries.counts import snapshot
-from earful.storage.queries.filters import read_filter
+from earful.storage.queries.filter_options import COMPARING, OPTIONS, read_filter
 from earful.storage.state import read_state
 
-HELP = {
-    "source": None,
-    "subject": None,
-    "topic": None,
-    "since": "2026-03-01, 2026-03-01T14:00, or a time ago (7d, 12h), or all.",
-    "until": "Likewise. A day is included whole.",
-    "search": 'Words or "phrases" that a comment must all hold.',
-}
 
+def with_filter(topic: bool = True, versus: bool = False) -> Callable[[Command], Command]:
+    """Passes `chosen`, and a `connection` on one snapshot of the database.
 
-def with_filter(topic: bool = True) -> Callable[[Command], Command]:
-    """Passes `chosen`, and a `connection` on one snapshot of the database."""
-    names = [name for name in HELP if topic or name != "topic"]
+    `topic` and `versus` say whether the command takes a topic, and a period to compare with.
+    """
+    names = [n for n in OPTIONS if (topic or n != "topic") and (versus or n not in COMPARING)]
 
     def decorate(command: Command) -> Command:
         @with_settings
@@ -37,7 +31,8 @@ def with_filter(topic: bool = True) -> Callable[[Command], Command]:
                 command(connection=connection, chosen=chosen, **arguments)
 
         for name in reversed(names):
-            wrapper = click.option(f"--{name}", help=HELP[name])(wrapper)
+            flag, option = "--" + name.replace("_", "-"), OPTIONS[name]
+            wrapper = click.option(flag, multiple=option.repeats, help=option.help)(wrapper)
         return wrapper
 
     return decorate

@@ -8,9 +8,11 @@ from datetime import datetime
 from itertools import starmap
 from typing import NamedTuple
 
-from sqlalchemy import Connection, text
+from sqlalchemy import Connection, text, tuple_
 
+from earful.storage import tables
 from earful.storage.queries.filters import Filter
+from earful.storage.tables import compose
 from earful.storage.write.plan import stored_versions
 from earful.storage.write.store import ScoredText, SourceText, lock_sources, replace_readings
 from earful.storage.write.versions import hash_text
@@ -34,22 +36,21 @@ class Backlog(NamedTuple):
 
 
 def backlog(connection: Connection, chosen: Filter, version: str) -> Backlog:
-    where, parameters = chosen.where()
-    statement = f"""
+    statement = """
         SELECT count(*) FILTER (WHERE blanked_at IS NULL), count(blanked_at)
         FROM earful.comments WHERE {where} AND model_version <> :version
     """
-    return Backlog(*connection.execute(text(statement), parameters | {"version": version}).one())
+    counted = connection.execute(compose(statement, where=chosen.where()), {"version": version})
+    return Backlog(*counted.one())
 
 
 def stale_comments(
     connection: Connection, chosen: Filter, version: str, after: Outdated | None, most: int
 ) -> list[Outdated]:
     """The newest first, going on from `after`."""
-    where, parameters = chosen.where()
+    where, one = chosen.where(), tables.comments.c
     if after:
-        where += " AND (created_at, source, id) < (:at, :at_source, :at_id)"
-        parameters |= {"at": after.created_at, "at_source": after.source, "at_id": after.id}
+        where &= tuple_(one.created_at, one.source, one.id) < after[:3]
     order = "ORDER BY created_at DESC, source DESC, id DESC"
     # Statistics from before the change of model say that no row is stale. On them the planner
     # would read and sort the whole table for each batch.
@@ -58,12 +59,12 @@ def stale_comments(
         SELECT created_at, source, id, text FROM (
             SELECT *, sum(octet_length(text)) OVER ({order}) - octet_length(text) AS before FROM (
                 SELECT created_at, source, id, text FROM earful.comments
-                WHERE {where} AND model_version <> :version AND blanked_at IS NULL
+                WHERE {{where}} AND model_version <> :version AND blanked_at IS NULL
                 {order} LIMIT :most
             ) AS newest
         ) AS sized WHERE before < {MOST_BYTES} {order}
     """
-    rows = connection.execute(text(statement), parameters | {"version": version, "most": most})
+    rows = connection.execute(compose(statement, where=where), {"version": version, "most": most})
     return list(starmap(Outdated, rows))
 
 

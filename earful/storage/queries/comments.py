@@ -7,13 +7,15 @@ from datetime import datetime, timedelta
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 from sqlalchemy import Connection, text
 
 from earful.errors import EarfulError
+from earful.storage import tables
 from earful.storage.queries.filters import EARLIEST, LATEST, Filter, midnight
-from earful.storage.queries.search import text_test
 from earful.storage.queries.volume import extent
 from earful.storage.state import read_state
+from earful.storage.tables import compose
 from earful.storage.topics.merges import Rules
 from earful.storage.write.plan import execute
 from earful.types import Polarity, storable
@@ -23,6 +25,7 @@ LOOKED_AT = 20_000
 QUOTED_FROM = 40
 EXCERPT = 240
 IN_ORDER = "SET LOCAL enable_sort TO {0}; SET LOCAL enable_hashagg TO {0}; SET LOCAL jit TO off"
+OWN = "(source, {}) = (candidate.source, candidate.id)"
 
 Place = tuple[datetime, str, str]
 
@@ -83,7 +86,7 @@ def _newest_first(members: Sequence[str] | None) -> str:
     period = "created_at >= :floor AND created_at <= :moment"
     if members is None:
         return f"""
-            SELECT created_at, source, id, subject, text FROM earful.comments
+            SELECT * FROM earful.comments
             WHERE {period} AND (created_at, source, id) < (:moment, :last_source, :last_id)
         """
     # A branch for each topic, since one scan for them all would not come sorted.
@@ -112,23 +115,25 @@ def find_comments(
 ) -> CommentPage:
     """The newest first. With a topic, `polarity` is that of the topic."""
     members = Rules(connection).members(chosen.topic) if chosen.topic else None
-    words, patterns = text_test(chosen.search)
     zone, resumed = read_state(connection).zone, after and _read_place(after)
     if members == [] or not (days := extent(connection, chosen)):
         return CommentPage([], None, None)
-    place, parameters = Filter(chosen.source, chosen.subject).where()
-    tests = [place]
-    own = "(source, {}) = (candidate.source, candidate.id)"
+    # The period is left out here, since it bounds the candidates.
+    narrowing = replace(chosen, since=None, until=None)
+    tests = ["{narrowing}"]
+    if not members:
+        wanted = narrowing.where(tables.comments.alias("candidate"))
+    elif narrowing.needs_the_comment():
+        wanted = narrowing.where()
+        tests = [f"(SELECT {{narrowing}} FROM earful.comments WHERE {OWN.format('id')})"]
+    else:
+        wanted = narrowing.where(tables.aspects.alias("candidate"))
     if polarity:
         tests.append(
             ":polarity = ANY(polarities)"
             if members
             else f"""(SELECT true FROM reporting.aspects
-                WHERE {own.format("comment_id")} AND polarity = :polarity LIMIT 1)"""
-        )
-    if patterns:
-        tests.append(
-            f"(SELECT {words} FROM earful.comments WHERE {own.format('id')})" if members else words
+                WHERE {OWN.format("comment_id")} AND polarity = :polarity LIMIT 1)"""
         )
     statement = f"""
         SELECT created_at, source, id, wanted, place FROM (
@@ -142,13 +147,15 @@ def find_comments(
     """
     end = min(chosen.until or LATEST, midnight(days[1] + timedelta(1), zone))
     last = resumed or (end, "", "")
-    parameters |= patterns | dict(zip(("moment", "last_source", "last_id"), last, strict=True))
+    parameters: dict[str, object] = dict(
+        zip(("moment", "last_source", "last_id"), last, strict=True)
+    )
     parameters |= {f"topic{at}": topic for at, topic in enumerate(members or ())}
     floor = max(chosen.since or EARLIEST, midnight(days[0], zone))
     parameters |= {"floor": floor, "polarity": polarity, "most": most, "limit": limit}
     # The planner cannot know that a page mostly ends early, and would sort every candidate first.
     connection.execute(text(IN_ORDER.format("off")))
-    found = connection.execute(text(statement), parameters).all()
+    found = connection.execute(compose(statement, narrowing=wanted), parameters).all()
     connection.execute(text(IN_ORDER.format("DEFAULT")))
     rows = found[:limit]
     comments = read_comments(connection, [(row.source, row.id) for row in rows if row.wanted])

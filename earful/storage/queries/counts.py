@@ -9,6 +9,7 @@ from msgspec import Struct
 from sqlalchemy import Connection, Engine, text
 
 from earful.storage.queries.filters import LATEST, Filter
+from earful.storage.queries.mentions import Counts as Counts
 from earful.storage.queries.mentions import Mentions, Topics
 from earful.storage.queries.volume import newest_comment
 
@@ -53,6 +54,14 @@ def topic_counts(
         TopicCount(name, good, bad, rest, good + bad + rest, (good - bad) / (good + bad + rest))
         for (_, name), (good, bad, rest) in zip(ranked, rows, strict=True)
     ]
+
+
+def counts_side_by_side(connection: Connection, filters: list[Filter]) -> tuple[list[str], Counts]:
+    """The topics that any of the filters finds, and for each filter a row of counts per topic."""
+    topics = Topics(connection)
+    counts = np.array([Mentions(connection, topics, chosen).by_topic() for chosen in filters])
+    numbers = np.flatnonzero(counts.any((0, 2)))
+    return topics.names(numbers), counts[:, numbers]
 
 
 def source_counts(connection: Connection) -> list[SourceCount]:

@@ -1,69 +1,151 @@
-"""The one filter that every question takes, from the command line or over HTTP."""
+"""The one filter that every question takes, and the SQL conditions that it stands for."""
 
-import re
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
 from msgspec import Struct
+from sqlalchemy import (
+    ColumnElement,
+    Date,
+    DateTime,
+    FromClause,
+    and_,
+    cast,
+    false,
+    func,
+    or_,
+    select,
+    true,
+    tuple_,
+)
 
-from earful.errors import EarfulError
-from earful.storage.queries.search import text_test
+from earful.storage import tables
+from earful.storage.queries.search import holds_words
 from earful.types import storable
 
-UNITS = {"h": "hours", "d": "days", "w": "weeks"}
-PLACE = {"source": "source = :source", "subject": "subject = :subject"}
-TIME = {"since": "created_at >= :since", "until": "created_at < :until"}
 # No comment lies outside these, and sums on dates between them cannot overflow.
 EARLIEST, LATEST = datetime(1899, 1, 1, tzinfo=UTC), datetime(2201, 1, 1, tzinfo=UTC)
 
 Grain = Literal["hour", "day", "week", "month", "year"]
+Condition = ColumnElement[bool]
 
 
 class Filter(Struct, frozen=True):
     source: str | None = None
     subject: str | None = None
+    # Chooses among aspects, not comments, so each question applies it in its own way.
     topic: str | None = None
     since: datetime | None = None
     until: datetime | None = None  # exclusive
     search: str | None = None
+    # Pairs of key and value. A comment needs one of the values of every key.
+    tags: tuple[tuple[str, str], ...] = ()
+    # Whole stars, as `stars_of` rounds them. A comment needs one of them.
+    ratings: tuple[int, ...] = ()
+    # The period to compare with, where the user chose one. See `insights.periods.period_before`.
+    versus_since: datetime | None = None
+    versus_until: datetime | None = None
 
-    def where(self, key: str = "id") -> tuple[str, dict[str, Any]]:
-        """A condition on all but the topic, and its parameters. For aspects, `key` differs."""
-        condition, parameters = self._where(PLACE | TIME)
-        words, patterns = text_test(self.search)
-        if patterns and key != "id":
-            words = f"""(source, {key}) IN (
-                SELECT source, id FROM earful.comments WHERE {condition} AND {words}
-            )"""
-        return f"{condition} AND {words}", parameters | patterns
+    def where(self, rows: FromClause = tables.comments) -> Condition:
+        """Chooses among the comments, or among rows that belong to them, such as aspects.
 
-    def _where(self, tests: dict[str, str]) -> tuple[str, dict[str, Any]]:
-        given = {name: storable(value) for name in tests if (value := getattr(self, name))}
-        return " AND ".join(tests[name] for name in given) or "true", given
+        Such rows need the columns source, comment_id, subject and created_at. If they also copy
+        the comment's `stars` or `tag_hashes`, those filters need no join.
+        """
+        return self._within(rows, [(self.since, self.until)])
 
-    def counting(
-        self, zone: ZoneInfo, grain: Grain, key: str = "id"
-    ) -> tuple[dict[str, str], dict[str, Any]]:
-        """Pieces of a query that takes whole `days` from totals and the `cut` ones from rows."""
+    def split(
+        self, totals: FromClause, rows: FromClause, zone: tzinfo, grain: Grain = "day"
+    ) -> tuple[Condition, Condition]:
+        """Conditions that take whole days from daily `totals`, and all the rest from `rows`.
+
+        The totals need the columns day, source and subject, and may have `stars`.
+        """
         first = self.since and day_of(self.since - timedelta.resolution, zone) + timedelta(1)
         after = self.until and day_of(self.until, zone)
-        starts = {"day_start": _start(grain, "day"), "row_start": _start(grain, "created_at")}
-        if grain == "hour" or self.search or (first and after and first >= after):
-            rows, parameters = self.where(key)
-            return starts | {"days": "false", "cut": rows}, parameters | {"zone": zone.key}
-        place, parameters = self._where(PLACE)
-        days, cut = [place], []
+        no_whole_day = first and after and first >= after
+        if grain == "hour" or no_whole_day or self.needs_the_comment(totals):
+            return false(), self.where(rows)
+        days = self._own(totals)
+        edges: list[tuple[datetime | None, datetime | None]] = []
         if first:
-            parameters |= {"first": first, "since": self.since, "dawn": midnight(first, zone)}
-            days.append("day >= :first")
-            cut.append("created_at >= :since AND created_at < :dawn")
+            days.append(totals.c.day >= first)
+            edges.append((self.since, midnight(first, zone)))
         if after:
-            parameters |= {"after": after, "dusk": midnight(after, zone), "until": self.until}
-            days.append("day < :after")
-            cut.append("created_at >= :dusk AND created_at < :until")
-        pieces = {"days": " AND ".join(days), "cut": f"{place} AND ({' OR '.join(cut) or 'false'})"}
-        return starts | pieces, parameters | {"zone": zone.key}
+            days.append(totals.c.day < after)
+            edges.append((midnight(after, zone), self.until))
+        return and_(true(), *days), self._within(rows, edges)
+
+    def needs_the_comment(self, table: FromClause = tables.aspects) -> bool:
+        """Whether the filter asks for more than the columns of `table` can tell."""
+        return bool(self._from_the_comment(table, tables.comments))
+
+    def _within(
+        self, rows: FromClause, periods: list[tuple[datetime | None, datetime | None]]
+    ) -> Condition:
+        def in_scope(table: FromClause) -> list[Condition]:
+            spans = [_between(table.c.created_at, *period) for period in periods]
+            return [*self._own(table), or_(false(), *spans)]
+
+        if "comment_id" not in rows.c:
+            return and_(*in_scope(rows), *self._from_the_comment(rows, rows))
+        comment = tables.comments.alias("its_comment")
+        if not (tests := self._from_the_comment(rows, comment)):
+            return and_(*in_scope(rows))
+        chosen = select(comment.c.source, comment.c.id).where(*in_scope(comment), *tests)
+        return and_(*in_scope(rows), tuple_(rows.c.source, rows.c.comment_id).in_(chosen))
+
+    def _own(self, table: FromClause) -> list[Condition]:
+        """The conditions, other than the period, that the table's own columns can answer."""
+        named = {"source": self.source, "subject": self.subject}
+        tests = [table.c[name] == storable(value) for name, value in named.items() if value]
+        if self.ratings and "stars" in table.c:
+            tests.append(table.c.stars.in_(self.ratings))
+        if "tag_hashes" in table.c:
+            for key, values in self._tag_values().items():
+                hashes = [func.earful.tag_hash(key, value) for value in values]
+                tests.append(or_(*(one == func.any(table.c.tag_hashes) for one in hashes)))
+        return tests
+
+    def _from_the_comment(self, table: FromClause, comment: FromClause) -> list[Condition]:
+        """The conditions that `table` cannot answer by `_own`, put to the comment itself."""
+        tests = []
+        if self.ratings and "stars" not in table.c:
+            tests.append(stars_of(comment.c.rating).in_(self.ratings))
+        if "tag_hashes" not in table.c:
+            for key, values in self._tag_values().items():
+                tests.append(comment.c.tags.op("->>")(key).in_(values))
+        if self.search:
+            tests.append(holds_words(comment.c.text, self.search))
+        return tests
+
+    def _tag_values(self) -> dict[str, list[str]]:
+        values: dict[str, list[str]] = {}
+        for key, value in self.tags:
+            values.setdefault(storable(key), []).append(storable(value))
+        return values
+
+
+def _between(
+    moment: ColumnElement[Any], since: datetime | None, until: datetime | None
+) -> Condition:
+    return and_(moment >= since if since else true(), moment < until if until else true())
+
+
+def stars_of(rating: ColumnElement[Any]) -> ColumnElement[Any]:
+    """A rating in whole stars. A half goes up."""
+    return func.floor(rating + 0.5)
+
+
+def step_of(table: FromClause, grain: Grain, zone: ZoneInfo) -> ColumnElement[Any]:
+    """The first moment of a row's hour, or the first day of its day, week, month or year."""
+    if grain == "hour":
+        moment = table.c.get("created_at", table.c.get("day"))
+        return func.date_trunc("hour", cast(moment, DateTime(timezone=True)), zone.key)
+    if "day" in table.c:
+        return cast(func.date_trunc(grain, cast(table.c.day, DateTime)), Date)
+    return cast(func.date_trunc(grain, func.timezone(zone.key, table.c.created_at)), Date)
 
 
 def day_of(moment: datetime, zone: tzinfo) -> date:
@@ -73,54 +155,3 @@ def day_of(moment: datetime, zone: tzinfo) -> date:
 def midnight(day: date, zone: tzinfo) -> datetime:
     """In UTC, since Python subtracts and compares two times of one zone by its wall clock."""
     return datetime.combine(day, time(), zone).astimezone(UTC)
-
-
-def _start(grain: Grain, column: str) -> str:
-    """SQL for the first moment of the hour, or the first day of the longer span, in `:zone`."""
-    if grain == "hour":
-        return f"date_trunc('hour', CAST({column} AS timestamptz), :zone)"
-    local = "CAST(day AS timestamp)" if column == "day" else f"{column} AT TIME ZONE :zone"
-    return f"CAST(date_trunc('{grain}', {local}) AS date)"
-
-
-def _moment(text: str | None, zone: tzinfo, days_after: int) -> datetime | None:
-    if not text:
-        return None
-    try:
-        if ago := re.fullmatch(r"(\d+) ?([hdw])", text.lower()):
-            moment = datetime.now(UTC) - timedelta(**{UNITS[ago[2]]: int(ago[1])})
-        elif len(text) <= len("2026-03-01"):
-            moment = midnight(date.fromisoformat(text) + timedelta(days_after), zone)
-        else:
-            moment = datetime.fromisoformat(text)
-        moment = (moment if moment.tzinfo else moment.replace(tzinfo=zone)).astimezone(UTC)
-    except (ValueError, OverflowError):
-        raise EarfulError(
-            f"Cannot read the time {text!r}. Write 2026-03-01, 2026-03-01T14:00, 7d or 12h."
-        ) from None
-    return min(max(moment, EARLIEST), LATEST)
-
-
-def parse_period(
-    since: str | None, until: str | None, zone: tzinfo
-) -> tuple[datetime | None, datetime | None]:
-    """A day given for `until` is included whole."""
-    start, end = _moment(since, zone, 0), _moment(until, zone, 1)
-    if start and end and start >= end:
-        raise EarfulError(f"The period is empty: {since} is not before {until}.")
-    return start, end
-
-
-def read_filter(
-    zone: tzinfo,
-    source: str | None = None,
-    subject: str | None = None,
-    topic: str | None = None,
-    since: str | None = None,
-    until: str | None = None,
-    search: str | None = None,
-) -> Filter:
-    """The filter that a user typed."""
-    since, until = (None if (edge or "").lower() == "all" else edge for edge in (since, until))
-    period, words = parse_period(since, until, zone), (search or "").strip()
-    return Filter(source or None, subject or None, topic or None, *period, words or None)

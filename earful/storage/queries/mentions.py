@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection, text
 
 from earful.storage.queries.binary import binary_pairs
-from earful.storage.queries.filters import Filter, Grain
+from earful.storage.queries.filters import Filter, Grain, step_of
 from earful.storage.state import read_state
+from earful.storage.tables import aspects, compose, define
 from earful.storage.topics.merges import Rules
 
 # The last axis holds positive, negative and neutral.
@@ -105,15 +106,23 @@ class Mentions:
         grain: Grain = "week",
         subjects: Sequence[str] = (),
     ) -> None:
-        pieces, parameters = chosen.counting(read_state(connection).zone, grain, "comment_id")
-        statement = LOAD.format(subject=SUBJECT, **pieces)
-        parameters["subjects"] = list(subjects)
+        zone, totals = read_state(connection).zone, define("mentions", "day source subject")
+        days, cut = chosen.split(totals, aspects, zone, grain)
+        single = define("single", "created_at", None)
+        statement = compose(
+            LOAD.replace("{subject}", SUBJECT),
+            days=days,
+            cut=cut,
+            day_start=step_of(totals, grain, zone),
+            row_start=step_of(single, grain, zone),
+        )
+        parameters = statement.compile().params | {"subjects": list(subjects)}
         self._leaders = topics.leaders
         start = datetime if grain == "hour" else date
         about = msgspec.json.Decoder(tuple[start, str, str | None, int]).decode  # type: ignore[valid-type]
         self.slots = [
             Slot(*about(facts), np.frombuffer(cells, ">i4").astype(np.int32))
-            for facts, cells in binary_pairs(connection, statement, parameters)
+            for facts, cells in binary_pairs(connection, statement.text, parameters)
         ]
         # Cells that cancel out may name a topic that is gone, past the last that stands.
         highest = max((int(slot.cells.max()) for slot in self.slots), default=0) // CELLS

@@ -4,20 +4,21 @@ from datetime import date
 from itertools import pairwise, starmap
 from typing import NamedTuple
 
-from msgspec.structs import replace
-from sqlalchemy import Connection, text
+from sqlalchemy import Connection
 
-from earful.storage.queries.filters import Filter, Grain
-from earful.storage.queries.volume import ROWS
+from earful.storage import tables
+from earful.storage.queries.filters import Filter, Grain, step_of
+from earful.storage.queries.volume import volume_rows
 from earful.storage.state import read_state
+from earful.storage.tables import compose
 
 # The totals have a labelled comment under the model that was overruled, so it is moved from there.
 READ = """
     SELECT start, source, model_version, sum(comments)::bigint FROM (
         SELECT start, source, model_version, comments FROM ({rows}) AS totals
         UNION ALL
-        SELECT {row_start}, source, moved.* FROM earful.overruled JOIN LATERAL (
-            SELECT created_at, model_version AS model FROM earful.comments
+        SELECT start, source, moved.* FROM earful.overruled JOIN LATERAL (
+            SELECT {start} AS start, model_version AS model FROM earful.comments
             WHERE source = overruled.source AND id = comment_id AND {where} LIMIT 1
         ) AS labelled ON true, LATERAL (VALUES (model, -1), (NULL, 1)) AS moved
     ) AS counted GROUP BY 1, 2, 3 HAVING sum(comments) > 0 ORDER BY 1
@@ -33,12 +34,16 @@ class ModelCount(NamedTuple):
 
 
 def readers(connection: Connection, chosen: Filter, grain: Grain) -> list[ModelCount]:
-    """In order of time. The filter's topic and search are not used."""
-    chosen = replace(chosen, search=None)
-    pieces, parameters = chosen.counting(read_state(connection).zone, grain)
-    where, more = chosen.where()
-    statement = READ.format(rows=ROWS.format(**pieces), where=where, **pieces)
-    return list(starmap(ModelCount, connection.execute(text(statement), parameters | more)))
+    """In order of time. Only the filter's source, subject and period are used."""
+    chosen = Filter(chosen.source, chosen.subject, since=chosen.since, until=chosen.until)
+    zone = read_state(connection).zone
+    statement = compose(
+        READ,
+        rows=volume_rows(chosen, grain, zone),
+        start=step_of(tables.comments, grain, zone),
+        where=chosen.where(),
+    )
+    return list(starmap(ModelCount, connection.execute(statement)))
 
 
 def model_changes(reads: list[ModelCount]) -> set[date]:

@@ -1,24 +1,55 @@
-"""Text search. No index on text is cheap enough to keep, so it reads the comments."""
+"""Search by words. A text index would slow every write, so a search reads the comments."""
 
 import re
+import unicodedata
 from typing import Any
+
+from sqlalchemy import ColumnElement, and_, true
 
 from earful.errors import EarfulError
 from earful.types import storable
 
 LONGEST_SEARCH = 200
+QUOTES = '"“”„«»'
+APOSTROPHES = "'’‘ʼ"
+# Digits, letters and accents of the scripts that put spaces between words. They are spelt out, as
+# are upper and lower case, because a database in the C locale knows only ASCII.
+LETTERS = "0-9A-Za-z\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u02af\u0300-\u0dff\u1e00-\u1fff"
 
 
-def text_test(search: str | None) -> tuple[str, dict[str, Any]]:
-    """A condition that `text` holds every word, or "quoted phrase", in any case."""
+def holds_words(text: ColumnElement[Any], search: str | None) -> ColumnElement[bool]:
+    """Whether `text` holds every whole word and "quoted phrase", in any case.
+
+    A word that ends in * may go on: crash* finds "crashes". An unclosed quote runs to the end.
+    """
     if len(search or "") > LONGEST_SEARCH:
         raise EarfulError(f"A search has at most {LONGEST_SEARCH} characters.")
-    words = [a or b for a, b in re.findall(r'"([^"]+)"|(\S+)', storable(search or ""))]
-    # Cases are spelt out, since a database in the C locale knows none beyond ASCII.
-    patterns = {f"word{at}": "".join(map(_either_case, word)) for at, word in enumerate(words)}
-    return " AND ".join(f"text ~ :{name}" for name in patterns) or "true", patterns
+    typed = unicodedata.normalize("NFC", storable(search or ""))
+    found = re.findall(f"[{QUOTES}]([^{QUOTES}]*)[{QUOTES}]?|([^\\s{QUOTES}]+)", typed)
+    phrases = filter(None, ((phrase or word).split() for phrase, word in found))
+    return and_(true(), *(text.regexp_match(_pattern(words)) for words in phrases))
 
 
-def _either_case(letter: str) -> str:
-    forms = {letter, letter.lower(), letter.upper(), letter.upper().lower()}
-    return "[" + "".join(f"\\U{ord(form):08x}" for form in sorted(forms) if len(form) == 1) + "]"
+def _pattern(words: list[str]) -> str:
+    is_prefix = bool(re.search(f"[{LETTERS}]\\*$", words[-1]))
+    if is_prefix:
+        words = [*words[:-1], words[-1][:-1]]
+    pattern = "[\\s\u00a0\u202f]+".join("".join(map(_any_form, word)) for word in words)
+    if re.match(f"[{LETTERS}]", words[0]):
+        pattern = f"(?:^|[^{LETTERS}]){pattern}"
+    if re.match(f"[{LETTERS}]", words[-1][-1]) and not is_prefix:
+        pattern += f"(?:$|[^{LETTERS}])"
+    return pattern
+
+
+def _any_form(letter: str) -> str:
+    """A pattern for the letter in either case, with its accent joined to it or after it."""
+    cases = {letter, letter.lower(), letter.upper(), letter.upper().lower()}
+    forms = set(APOSTROPHES) if letter in APOSTROPHES else {c for c in cases if len(c) == 1}
+    apart = sorted({unicodedata.normalize("NFD", form) for form in forms} - forms)
+    joined = f"[{_escaped(''.join(sorted(forms)))}]"
+    return f"(?:{'|'.join([joined, *map(_escaped, apart)])})" if apart else joined
+
+
+def _escaped(letters: str) -> str:
+    return "".join(f"\\U{ord(letter):08x}" for letter in letters)

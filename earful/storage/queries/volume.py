@@ -1,23 +1,28 @@
 """Counts of comments and their ratings, from `earful.volume`."""
 
-from datetime import date, datetime, timedelta
-from typing import NamedTuple
+from datetime import UTC, date, datetime, timedelta
+from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
 
 from msgspec import Struct
-from sqlalchemy import Connection, text
+from sqlalchemy import (
+    CompoundSelect,
+    Connection,
+    Integer,
+    Numeric,
+    cast,
+    func,
+    literal,
+    select,
+    text,
+    union_all,
+)
 
-from earful.storage.queries.filters import Filter, Grain, day_of
+from earful.storage import tables
+from earful.storage.queries.filters import Filter, Grain, day_of, stars_of, step_of
 from earful.storage.state import read_state
+from earful.storage.tables import compose
 
-ROWS = """
-    SELECT {day_start} AS start, source, subject, model_version, stars, comments, not_scored,
-        rating_sum
-    FROM earful.volume WHERE {days}
-    UNION ALL
-    SELECT {row_start}, source, coalesce(subject, ''), model_version, round(rating), 1,
-        (NOT scored)::int, coalesce(rating::numeric, 0)
-    FROM earful.comments WHERE {cut}
-"""
 # Added up once by all the splits together, so that each split then has few rows to go through.
 SPLIT = """
     SELECT {splits}, coalesce(sum(comments), 0)::bigint, coalesce(sum(not_scored), 0)::bigint,
@@ -53,13 +58,32 @@ class Volumes(Struct):
     model_version: dict[str, Volume] = {}
 
 
+def volume_rows(chosen: Filter, grain: Grain, zone: ZoneInfo) -> CompoundSelect[Any]:
+    """The filter's comments as rows of `earful.volume`, with the step's `start` for `day`."""
+    totals, one = tables.volume, tables.comments.c
+    days, rest = chosen.split(totals, tables.comments, zone, grain)
+    return union_all(
+        select(step_of(totals, grain, zone).label("start"), *list(totals.c)[1:]).where(days),
+        select(
+            step_of(tables.comments, grain, zone),
+            one.source,
+            func.coalesce(one.subject, ""),
+            one.model_version,
+            stars_of(one.rating),
+            literal(1),
+            cast(~one.scored, Integer),
+            func.coalesce(cast(one.rating, Numeric), 0),
+        ).where(rest),
+    )
+
+
 def volumes(
     connection: Connection, chosen: Filter, grain: Grain = "day", splits: tuple[str, ...] = SPLITS
 ) -> Volumes:
-    pieces, parameters = chosen.counting(read_state(connection).zone, grain)
-    statement = SPLIT.format(rows=ROWS.format(**pieces), splits=", ".join(splits))
+    rows = volume_rows(chosen, grain, read_state(connection).zone)
+    statement = compose(SPLIT, rows=rows, splits=text(", ".join(splits)))
     found = Volumes()
-    *parts, total = connection.execute(text(statement), parameters)
+    *parts, total = connection.execute(statement)
     found.total = Volume(*total[len(splits) :])
     for row in parts:
         for split, key in zip(splits, row, strict=False):
@@ -78,10 +102,18 @@ def comments_around(connection: Connection, since: datetime, until: datetime) ->
 
 def extent(connection: Connection, chosen: Filter) -> tuple[date, date] | None:
     """The first and the last day on which the source and subject have comments."""
-    place, parameters = Filter(chosen.source, chosen.subject).where()
-    statement = f"SELECT min(day), max(day) FROM earful.volume WHERE {place}"
-    first, last = connection.execute(text(statement), parameters).one()
+    days, _ = Filter(chosen.source, chosen.subject).split(tables.volume, tables.comments, UTC)
+    day = tables.volume.c.day
+    first, last = connection.execute(select(func.min(day), func.max(day)).where(days)).one()
     return (first, last) if first else None
+
+
+def first_days(connection: Connection, source: str | None) -> dict[str, date]:
+    """The day of each source's first comment."""
+    days, _ = Filter(source).split(tables.volume, tables.comments, UTC)
+    total = tables.volume.c
+    statement = select(total.source, func.min(total.day)).where(days).group_by(total.source)
+    return {row[0]: row[1] for row in connection.execute(statement)}
 
 
 def newest_comment(connection: Connection, source: str, before: datetime) -> datetime | None:

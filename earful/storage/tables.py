@@ -1,0 +1,41 @@
+"""The tables that queries are built on with SQLAlchemy Core. schema.sql has their definitions."""
+
+from sqlalchemy import ClauseElement, ColumnElement, TableClause, TextClause, column, table, text
+from sqlalchemy.dialects.postgresql.psycopg2 import PGDialect_psycopg2
+
+_DIALECT = PGDialect_psycopg2()
+
+
+def define(name: str, columns: str, schema: str = "earful") -> TableClause:
+    return table(name, *map(column, columns.split()), schema=schema)
+
+
+comments = define(
+    "comments",
+    "source id text created_at dated subject url language rating tags scored model_version "
+    "blanked_at labelled",
+)
+aspects = define(
+    "aspects",
+    "source comment_id start_char end_char subject created_at topic term polarity confidence "
+    "corrected model_version",
+)
+volume = define("volume", "day source subject model_version stars comments not_scored rating_sum")
+daily = define("daily", "day topic source subject positive negative neutral")
+
+
+def compose(statement: str, **parts: ClauseElement) -> TextClause:
+    """Hand-written SQL, with each {name} replaced by a Core expression and its parameters.
+
+    An expression names its columns by their table, or by its alias if it was built on one.
+    """
+    texts, parameters = {}, {}
+    for name, part in parts.items():
+        compiled = part.compile(dialect=_DIALECT, compile_kwargs={"render_postcompile": True})
+        values = compiled.params or {}
+        texts[name] = str(compiled) % {key: f"(:{name}_{key})" for key in values}
+        if isinstance(part, ColumnElement):
+            texts[name] = f"({texts[name]})"
+        if f"{{{name}}}" in statement:
+            parameters |= {f"{name}_{key}": value for key, value in values.items()}
+    return text(statement.format(**texts)).bindparams(**parameters)
