@@ -53,3 +53,22 @@ def hash_author(author: str, key: bytes) -> str:
 def identities(hashed: str) -> list[str]:
     """The hashes that name this author and no other. The last is of the name as it came."""
     return [one for one in hashed.split() if not one.startswith(PART)]
+
+
+def spellings(name: str) -> set[str]:
+    """The usual ways to write what looks like this name. 0.1 hashed each of them differently."""
+    plain = plain_name(name)
+    forms = {plain, unicodedata.normalize("NFD", plain)}
+    forms |= {form.replace(" ", "\u00a0", count) for form in forms for count in (1, -1)}
+    return {name, f"{plain} ", f" {plain}", *forms}
+
+
+def similar_names(name: str) -> list[str]:
+    """What may have been meant, or may be someone else: another case, an `@`, no accents."""
+    name = plain_name(name)
+    bare = name.removeprefix("@")
+    letters = unicodedata.normalize("NFKD", bare)
+    stems = (bare, "".join(letter for letter in letters if not unicodedata.combining(letter)))
+    cases = (str, str.lower, str.title, str.capitalize, str.upper)
+    similar = (sign + case(stem) for sign in ("", "@") for stem in stems for case in cases)
+    return [other for other in dict.fromkeys(similar) if other != name]

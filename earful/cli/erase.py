@@ -2,56 +2,85 @@ import sys
 
 import click
 
+from earful.authors import plain_name
 from earful.cli.common.options import with_settings
-from earful.cli.common.terminal import counted
+from earful.cli.common.terminal import counted, note
 from earful.config import Settings
 from earful.errors import EarfulError
 from earful.learning.supervise import clear_leftovers
 from earful.storage.database import open_database
 from earful.storage.queries.counts import source_names
-from earful.storage.state import read_state
-from earful.storage.write.erasure import Amount, at_stake, erase
-from earful.types import MAX_ID, hash_author, storable
+from earful.storage.write.erasure import Amount, at_stake, erase, was_erased
+from earful.tasks.finding_authors import Named, author_named, author_of
+from earful.types import MAX_ID, storable
 
 
 def _in_words(amount: Amount) -> str:
-    return f"{counted(amount.comments, 'comment')} and {counted(amount.labels, 'label')}"
+    words = f"{counted(amount.comments, 'comment')} and {counted(amount.labels, 'label')}"
+    return f"{words}, and {counted(amount.rejects, 'reject')}" if amount.rejects else words
 
 
 @click.command("erase")
 @click.option("--source", required=True)
 @click.option("--id", "id_", help="One comment.")
-@click.option("--author", help="Every comment by this author, named as the source names them.")
+@click.option("--author", help="Every comment by this author: a name, or a link to a comment.")
+@click.option("--author-of", "comment", metavar="ID", help="The same, by the id of a comment.")
 @click.option("--yes", is_flag=True, help="Do not ask.")
 @with_settings
 def command(
-    source: str, id_: str | None, author: str | None, yes: bool, settings: Settings
+    source: str,
+    id_: str | None,
+    author: str | None,
+    comment: str | None,
+    yes: bool,
+    settings: Settings,
 ) -> None:
     """Erase a comment, an author or a whole source for good, with its counts and labels."""
-    source, id_, author = storable([source, id_, author])
+    source, id_, author, comment = storable([source, id_, author, comment])
+    given = [value for value in (id_, author, comment) if value is not None]
     # An unset shell variable must not widen the request to the whole source.
-    if "" in (source, id_, author) or (id_ and author) or len(id_ or "") > MAX_ID:
-        raise EarfulError("Give --source, with one --id, one --author, or neither for all of it.")
-    if not (id_ or author) and source in settings.sources and settings.sources[source].connector:
+    if not plain_name(source) or "" in given or len(given) > 1 or len(id_ or "") > MAX_ID:
+        raise EarfulError(
+            "Give --source, with one of --id, --author and --author-of, or none for all of it."
+        )
+    if not given and source in settings.sources and settings.sources[source].connector:
         raise EarfulError(
             f"Take [sources.{source}] out of the settings first, or it goes on collecting."
         )
-    what = f"comment {id_!r} of" if id_ else f"all by {author!r} in" if author else "all of"
     with open_database(settings) as engine:
         with engine.connect() as connection:
-            known, key = source_names(connection), read_state(connection).author_key
-        author = author and hash_author(author, key)
+            known = source_names(connection)
+            source = source if source in known else plain_name(source)
+            named, what = Named("", []), f"comment {id_!r} of" if id_ else "all of"
+            if author:
+                named, what = author_named(connection, source, author), f"all by {author!r} in"
+            elif comment:
+                named = author_of(connection, source, comment)
+                what = f"all by the author of {comment!r} in"
+            again = was_erased(connection, source, id_, named.author)
         if not yes:
-            what += f" {source!r} ({_in_words(at_stake(engine, source, id_, author))})"
+            what += f" {source!r} ({_in_words(at_stake(engine, source, id_, named.author))})"
             if not sys.stdin.isatty():
                 raise EarfulError(f"This would erase {what} for good. Add --yes.")
             click.confirm(f"Erase {what} for good?", abort=True, err=True)
         with engine.begin() as connection:
-            gone = erase(connection, source, id_, author)
+            gone = erase(connection, source, id_, named.author)
     clear_leftovers(settings)  # a retraining that was killed leaves texts behind
-    click.echo(f"Erased {_in_words(gone)}. No replay or import brings any back.")
-    if source not in known:
-        click.echo(
-            f"No comment was stored under {source!r}. Sources: {', '.join(known) or 'none'}.",
-            err=True,
+    if any(gone):
+        click.echo(f"Erased {_in_words(gone)}. No replay or import brings any back.")
+    else:
+        nothing = (
+            f"no comment {id_!r}" if id_ else f"nothing by {author!r}" if author else "nothing"
+        )
+        barred = "It was erased or barred before." if again else "Any that come are refused."
+        click.echo(f"Nothing matched, so nothing was erased: {source!r} has {nothing}. {barred}")
+        if source not in known:
+            note(f"No comment is stored under {source!r}. Sources: {', '.join(known) or 'none'}.")
+    if named.similar:
+        note(f"Similar names, which may be other people, were kept: {', '.join(named.similar)}")
+    # A name that matches nobody is most likely misspelt, and a script must not take it for done.
+    if author and not any(gone) and (named.similar or not again):
+        raise EarfulError(
+            f"{named.advice} To find the author by one of their comments, "
+            "give --author LINK or --author-of ID.".lstrip()
         )

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import partial
 
+from earful.authors import hash_author, identities
 from earful.broker.messages import Lane
 from earful.broker.publisher import Publisher
 from earful.errors import BadRecord, Stopped
@@ -26,7 +27,6 @@ from earful.types import (
     Deletion,
     Record,
     Reject,
-    hash_author,
     parse_record,
     private_json,
     storable,
@@ -144,7 +144,7 @@ class LiveFeed(Feed):
             return feed_items.find_items(connection, self.source, asked)
 
     def _hash(self, author: str) -> str:
-        return hash_author(author, self._state.author_key)
+        return identities(hash_author(author, self._state.author_key))[0]
 
     def _log_once(self, message: str) -> None:
         if message not in self._logged:

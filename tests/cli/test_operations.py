@@ -1,3 +1,4 @@
+import re
 import stat
 
 import httpx
@@ -20,7 +21,8 @@ def test_a_backup_restores_from_the_embedded_database_to_another_and_back(embedd
     assert "in use" in embedded.error("database", "restore", "first.dump")
 
     earful.error("database", "restore", earful.write("wrong.dump", "not a backup"))
-    earful("database", "restore", "first.dump")
+    said = earful("database", "restore", "first.dump")
+    assert re.search(r"made at 2\d{3}-\d\d-\d\d \d\d:\d\d", said) and "`earful erase`" in said
     earful("database", "backup", "second.dump")
     home = str(embedded.folder / "new")
     Earful(embedded.folder, EARFUL_HOME=home)("database", "restore", "second.dump")

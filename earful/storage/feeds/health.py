@@ -75,6 +75,13 @@ def read_cursor(connection: Connection, source: str) -> str:
     return str(connection.execute(statement, {"source": source}).scalar_one())
 
 
+def connector_and_cursor(connection: Connection, source: str) -> tuple[str, str] | None:
+    """None for a source that no connector has fed."""
+    statement = text("SELECT connector, cursor FROM earful.feeds WHERE source = :source")
+    row = connection.execute(statement, {"source": source}).one_or_none()
+    return (row.connector, row.cursor) if row else None
+
+
 def save_cursor(connection: Connection, source: str, cursor: str) -> None:
     changes = "cursor = :cursor, checked_at = now(), problem = NULL"
     _update(connection, source, changes, cursor=cursor)

@@ -1,6 +1,5 @@
 """Removing what people have a right to have removed: at once on request, or text as it ages."""
 
-import json
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
@@ -8,8 +7,8 @@ from sqlalchemy import Connection, Engine, text
 
 from earful.errors import EarfulError
 from earful.storage.feeds.items import forget_items
-from earful.storage.write.plan import Arrivals, make_plan
-from earful.storage.write.rejects import forget_rejects, kept_rejects
+from earful.storage.write.plan import Arrivals, Tombstone, make_plan, standing_of
+from earful.storage.write.rejects import erase_rejects
 from earful.storage.write.store import apply_plan, lock_sources
 from earful.storage.write.versions import OLDEST
 from earful.types import Deletion
@@ -38,46 +37,45 @@ BLANK_LABELS = """
 class Amount(NamedTuple):
     comments: int
     labels: int
+    rejects: int
 
 
-def _amount_in(connection: Connection, source: str) -> Amount:
+def _amount_in(connection: Connection, source: str, sourceless: bool = False) -> Amount:
+    """With `sourceless`, the rejects that name no source count too."""
     statement = text("""
         SELECT (SELECT count(*) FROM earful.comments WHERE source = :source),
-            (SELECT count(*) FROM earful.labels WHERE source = :source)
+            (SELECT count(*) FROM earful.labels WHERE source = :source),
+            (
+                SELECT count(*) FROM earful.rejects
+                WHERE :source = ANY(sources) OR (:sourceless AND sources = '{}')
+            )
     """)
-    return Amount(*connection.execute(statement, {"source": source}).one())
+    values = {"source": source, "sourceless": sourceless}
+    return Amount(*connection.execute(statement, values).one())
 
 
-def _forget_rejects_of(connection: Connection, fields: dict[str, str]) -> None:
-    def belongs(payload: str) -> bool:
-        try:
-            kept = json.loads(payload)
-        except (ValueError, RecursionError):
-            kept = None
-        if isinstance(kept, dict):
-            # One that lacks its source may still be this comment or this author.
-            kept = {"source": fields["source"]} | kept if len(fields) > 1 else kept
-            return all(str(kept.get(name)) == value for name, value in fields.items())
-        return all(json.dumps(value, ensure_ascii=False) in payload for value in fields.values())
+def _tombstones(source: str, id: str | None, author: str | None) -> set[Tombstone]:
+    if id or author:
+        return Arrivals([Deletion(source, True, id, author)]).tombstones
+    return {Tombstone(source, "source", "")}
 
-    ids = [reject.id for reject in kept_rejects(connection) if belongs(reject.payload)]
-    forget_rejects(connection, ids)
+
+def was_erased(connection: Connection, source: str, id: str | None, author: str | None) -> bool:
+    return bool(standing_of(connection, _tombstones(source, id, author)))
 
 
 def erase(connection: Connection, source: str, id: str | None, author: str | None) -> Amount:
     """Erases a comment, a hashed author or, given neither, the source. Counts what went."""
     lock_sources(connection, {source})
-    before = _amount_in(connection, source)
+    before = _amount_in(connection, source, sourceless=True)
     if id or author:
         plan = make_plan(connection, Arrivals([Deletion(source, True, id, author)]))
         apply_plan(connection, plan, {})
-        forget_items(connection, source, [id] if id else [], [author] if author else [])
+        forget_items(connection, source, [id] if id else [], (author or "").split())
     else:
         _erase_source(connection, source)
-    named = {"source": source, "id": id, "author": author}
-    _forget_rejects_of(connection, {name: value for name, value in named.items() if value})
-    after = _amount_in(connection, source)
-    return Amount(before.comments - after.comments, before.labels - after.labels)
+    after = _amount_in(connection, source, sourceless=True)
+    return Amount(*(max(0, was - now) for was, now in zip(before, after, strict=True)))
 
 
 def at_stake(engine: Engine, source: str, id: str | None, author: str | None) -> Amount:
@@ -103,13 +101,11 @@ def _erase_source(connection: Connection, source: str) -> None:
         )
     statement = text("INSERT INTO earful.tombstones VALUES (:source, 'source', '')")
     connection.execute(statement, {"source": source})
+    erase_rejects(connection, _tombstones(source, None, None))
 
 
 def refuse_if_erased(connection: Connection, source: str) -> None:
-    statement = text(
-        "SELECT true FROM earful.tombstones WHERE source = :source AND kind = 'source'"
-    )
-    if connection.scalar(statement, {"source": source}):
+    if was_erased(connection, source, None, None):
         raise EarfulError(
             f"The source {source!r} was erased, and takes no more comments. Choose another name."
         )
