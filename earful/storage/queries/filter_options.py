@@ -12,6 +12,7 @@ from earful.storage.queries.filters import EARLIEST, LATEST, Filter, day_of, mid
 
 UNITS = {"h": "hours", "d": "days", "w": "weeks"}
 MOST_TAGS = 50
+LONGEST_SEARCH = 200
 
 
 class Option(NamedTuple):
@@ -52,6 +53,8 @@ def read_filter(
     versus_since: str | None = None,
     versus_until: str | None = None,
 ) -> Filter:
+    if len(search or "") > LONGEST_SEARCH:
+        raise EarfulError(f"A search has at most {LONGEST_SEARCH} characters.")
     start, end = _read_period(period, since, until, zone)
     now = datetime.now(UTC)
     if start and not end and start < now:

@@ -6,10 +6,8 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, and_, true
 
-from earful.errors import EarfulError
 from earful.types import storable
 
-LONGEST_SEARCH = 200
 QUOTES = '"“”„«»'
 APOSTROPHES = "'’‘ʼ"
 # Digits, letters and accents of the scripts that put spaces between words. They are spelt out, as
@@ -22,8 +20,6 @@ def holds_words(text: ColumnElement[Any], search: str | None) -> ColumnElement[b
 
     A word that ends in * may go on: crash* finds "crashes". An unclosed quote runs to the end.
     """
-    if len(search or "") > LONGEST_SEARCH:
-        raise EarfulError(f"A search has at most {LONGEST_SEARCH} characters.")
     typed = unicodedata.normalize("NFC", storable(search or ""))
     found = re.findall(f"[{QUOTES}]([^{QUOTES}]*)[{QUOTES}]?|([^\\s{QUOTES}]+)", typed)
     phrases = filter(None, ((phrase or word).split() for phrase, word in found))
