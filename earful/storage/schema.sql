@@ -374,6 +374,7 @@ CREATE TABLE earful.feeds (
     problem text,
     notice text,
     noticed_at timestamp with time zone,
+    next_try_at timestamp with time zone,
     PRIMARY KEY (source)
 );
 
@@ -406,6 +407,38 @@ CREATE TABLE earful.inbox (
     CHECK (lane = ANY (ARRAY['live'::text, 'bulk'::text]))
 );
 CREATE INDEX inbox_by_lane ON earful.inbox (lane, id);
+
+CREATE TABLE earful.kafka_losses (
+    id bigint NOT NULL GENERATED ALWAYS AS IDENTITY,
+    noticed_at timestamp with time zone NOT NULL DEFAULT now(),
+    topic text NOT NULL,
+    partition integer NOT NULL,
+    cause text NOT NULL,
+    messages bigint NOT NULL,
+    PRIMARY KEY (id),
+    CHECK (cause = ANY (ARRAY['expired'::text, 'cut'::text, 'recreated'::text]))
+);
+
+CREATE TABLE earful.kafka_positions (
+    topic text NOT NULL,
+    partition integer NOT NULL,
+    topic_id text,
+    checked bigint NOT NULL,
+    checkpoints jsonb NOT NULL,
+    seen_end bigint NOT NULL,
+    cut_at bigint,
+    rewinds integer NOT NULL,
+    PRIMARY KEY (topic, partition)
+);
+
+CREATE TABLE earful.kafka_receipts (
+    id bigint NOT NULL GENERATED ALWAYS AS IDENTITY,
+    topic text NOT NULL,
+    partition integer NOT NULL,
+    offsets bigint[] NOT NULL,
+    fingerprints bigint[] NOT NULL,
+    PRIMARY KEY (id)
+);
 
 CREATE TABLE earful.labels (
     source text COLLATE "C" NOT NULL,
@@ -475,9 +508,12 @@ CREATE TABLE earful.rejects (
     reason text NOT NULL,
     payload text NOT NULL,
     rejected_at timestamp with time zone NOT NULL DEFAULT now(),
+    sources text[] COLLATE "C" NOT NULL DEFAULT '{}'::text[],
+    keys text[] COLLATE "C" NOT NULL DEFAULT '{}'::text[],
     PRIMARY KEY (id),
     UNIQUE (digest)
 );
+CREATE INDEX rejects_by_key ON earful.rejects USING gin (keys);
 
 CREATE TABLE earful.runs (
     number integer NOT NULL GENERATED ALWAYS AS IDENTITY,
