@@ -1,11 +1,12 @@
-"""Texts in, aspects out."""
+"""Texts in, aspects and points out."""
 
 import ctypes
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
-from typing import get_args
+from typing import cast, get_args
 
 import numpy as np
 
@@ -13,9 +14,10 @@ from earful.errors import EarfulError
 from earful.model.decoding import Spans, decode
 from earful.model.folder import BUNDLED, GRAPH, ModelConfig, read_config
 from earful.model.language import may_be_english
+from earful.model.points import VECTOR, decode_points, packed, span_means, token_features
 from earful.model.streams import Read, Runtime, Streams
 from earful.model.tokens import Array, Tokens, read_tokenizer
-from earful.types import DEFAULT_DOMAIN, MAX_TEXT, Aspect, Device, storable
+from earful.types import DEFAULT_DOMAIN, MAX_TEXT, Analysis, Aspect, Device, Point, storable
 
 # Texts are tokenised this many characters at a time, which bounds the memory of a large call.
 CHUNK_CHARACTERS = {"cpu": 120_000, "cuda": 500_000}
@@ -98,29 +100,63 @@ class Analyzer:
         self, texts: Iterable[str], domain: Names = DEFAULT_DOMAIN, source: Names | None = None
     ) -> list[list[Aspect] | None]:
         """As `analyze`, but with None for a text that is not scored, being clearly not English."""
+        return [found and found.aspects for found in self._read(texts, domain, source, False)]
+
+    def read(
+        self, texts: Iterable[str], domain: Names = DEFAULT_DOMAIN, source: Names | None = None
+    ) -> list[Analysis | None]:
+        """Each text's aspects and points, or None where the text is clearly not English.
+
+        If this model marks no points, they come from the bundled one.
+        """
+        if self.config.space:
+            return self._read(texts, domain, source, True)
         texts = _checked(texts)
-        domains = self._embeddings(domain, source, len(texts))
-        calibration = np.array(self.config.calibration_by_row)
-        results: list[list[Aspect] | None] = [None] * len(texts)
+        pairs = zip(self.score(texts, domain, source), self._bundled.read(texts), strict=True)
+        return [other and Analysis(aspects or [], other.points) for aspects, other in pairs]
 
-        def score_chunk(rows: list[int]) -> None:
-            chunk = [texts[row] for row in rows]
-            tokens = self.tokenize(chunk, domains[rows])
-            spans = self._spans(streams.read(tokens))
-            found = decode(chunk, tokens, spans, calibration[domains[rows]])
-            for row, aspects in zip(rows, found, strict=True):
-                results[row] = aspects
-
-        with Streams(self._runtime) as streams:
-            streams.each(score_chunk, _chunks(texts, results, CHUNK_CHARACTERS[self.device]))
-        return results
+    def embed(self, texts: Iterable[str]) -> list[bytes]:
+        """A vector for each whole text, such as a search, to compare with those of points."""
+        if not self.config.space:
+            return self._bundled.embed(texts)
+        texts = _checked(texts)
+        tokens = self.tokenize(texts, self._embeddings(DEFAULT_DOMAIN, None, len(texts)))
+        features = token_features(tokens, self.run(tokens))
+        return packed(span_means(features, tokens.bounds[:-1], tokens.bounds[1:])[:, VECTOR])
 
     def tokenize(self, texts: list[str], embeddings: Array) -> Tokens:
         return Tokens(storable(texts), embeddings, self._tokenizer, self.config)
 
-    def read(self, tokens: Tokens) -> list[Read]:
+    def run(self, tokens: Tokens) -> list[Read]:
         with Streams(self._runtime) as streams:
             return streams.read(tokens)
+
+    @cached_property
+    def _bundled(self) -> "Analyzer":
+        return Analyzer(None, cast(Device, self.device))
+
+    def _read(
+        self, texts: Iterable[str], domain: Names, source: Names | None, with_points: bool
+    ) -> list[Analysis | None]:
+        texts = _checked(texts)
+        domains = self._embeddings(domain, source, len(texts))
+        calibration = np.array(self.config.calibration_by_row)
+        results: list[Analysis | None] = [None] * len(texts)
+
+        def read_chunk(rows: list[int]) -> None:
+            chunk = [texts[row] for row in rows]
+            tokens = self.tokenize(chunk, domains[rows])
+            batches = streams.read(tokens)
+            aspects = decode(chunk, tokens, self._spans(batches), calibration[domains[rows]])
+            points: list[list[Point]] = [[] for _ in rows]
+            if with_points:
+                points = decode_points(chunk, tokens, token_features(tokens, batches))
+            for row, found in zip(rows, map(Analysis, aspects, points), strict=True):
+                results[row] = found
+
+        with Streams(self._runtime) as streams:
+            streams.each(read_chunk, _chunks(texts, CHUNK_CHARACTERS[self.device]))
+        return results
 
     def _embeddings(self, domain: Names, source: Names | None, count: int) -> Array:
         if isinstance(domain, str) and (source is None or isinstance(source, str)):
@@ -130,7 +166,7 @@ class Analyzer:
 
     def _spans(self, batches: list[Read]) -> Spans:
         found = [Spans(*np.empty((5, 0), np.int64))]
-        for text, token, can_start, _, (score, last, polarity, *_) in batches:
+        for text, token, _, can_start, _, (score, last, polarity, *_) in batches:
             cells = rows, columns = np.nonzero(can_start & (score >= self.config.threshold))
             first = token[cells]
             reach = last[cells] - columns
@@ -149,6 +185,8 @@ def _each(names: Names, count: int, kind: str) -> Sequence[str]:
 def _checked(texts: Iterable[str]) -> list[str]:
     if isinstance(texts, str):
         raise TypeError("Expected a list of texts. For one text, pass [text].")
+    if hasattr(texts, "columns") or isinstance(texts, Mapping):
+        raise TypeError("Expected a list of texts. Pass one column, or use `earful.explore`.")
     texts = list(texts)
     for row, text in enumerate(texts):
         if not isinstance(text, str):
@@ -160,15 +198,11 @@ def _checked(texts: Iterable[str]) -> list[str]:
     return texts
 
 
-def _chunks(
-    texts: list[str], results: list[list[Aspect] | None], characters: int
-) -> Iterator[list[int]]:
-    """The rows that the network must read. Those with no letter or digit get their result here."""
+def _chunks(texts: list[str], characters: int) -> Iterator[list[int]]:
+    """The rows that the network must read."""
     rows, size = [], 0
     for row, text in enumerate(texts):
-        if not any(map(str.isalnum, text)):
-            results[row] = []
-        elif may_be_english(text):
+        if may_be_english(text):
             rows.append(row)
             size += len(text) + 1
         if size >= characters:

@@ -8,7 +8,7 @@ import msgspec
 from earful.errors import EarfulError
 from earful.types import DEFAULT_DOMAIN
 
-FORMAT = 1
+FORMAT = 2
 BUNDLED = Path(__file__).parent / "bundled"
 
 CONFIG = "config.json"
@@ -51,6 +51,11 @@ class ModelConfig(msgspec.Struct, kw_only=True):
     threshold: float = 0.35
     # By domain, the slope and intercept that turn the logit of a score into that of a confidence.
     calibration: dict[str, tuple[float, float]] = {}
+    # Names the space of the points' vectors. A model without one marks no points.
+    space: str | None = None
+    # Whether the words of a hashtag are read apart.
+    splits_hashtags: bool = False
+    weight_bits: Literal[7, 8] = 8
 
     @property
     def calibration_by_row(self) -> list[tuple[float, float]]:

@@ -111,7 +111,8 @@ class CudaRuntime(TorchRuntime):
             inputs.copy_(torch.from_numpy(fields))
             outputs = step().cpu().numpy()[:rows, :width]
         last, polarity = outputs[..., 1].astype(np.int64), outputs[..., 2].astype(np.int64)
-        return outputs[..., 0], last, polarity, outputs[..., 3:5], outputs[..., 5:]
+        aspects = outputs[..., 0], last, polarity, outputs[..., 3:5], outputs[..., 5:8]
+        return (*aspects, outputs[..., 8:]) if self._network.points else aspects
 
     def _step(self, shape: tuple[int, ...]) -> tuple[Tensor, Step]:
         if shape not in self._steps:

@@ -31,6 +31,7 @@ class Read(NamedTuple):
 
     text: Array
     token: Array
+    owned: Array
     can_start: Array
     can_end: Array
     outputs: Outputs
@@ -74,4 +75,5 @@ class Streams:
             give_way()
         batch, token, can_start = tokens.batch(windows)
         outputs = Outputs(*self._runtime.run(batch))
-        return Read(tokens.text[windows], token, can_start, batch.can_end, outputs)
+        owned = tokens.owned(windows, token.shape[1])
+        return Read(tokens.text[windows], token, owned, can_start, batch.can_end, outputs)

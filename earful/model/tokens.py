@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from tokenizers import Regex, Tokenizer, normalizers
 
 from earful.model.folder import TOKENIZER, ModelConfig, damaged
+from earful.model.hashtags import hashtag_cuts, spaced_at
 
 Array = NDArray[Any]
 
@@ -86,6 +87,8 @@ class Outputs(NamedTuple):
     # The logits behind them, which a student learns from.
     boundaries: Array
     polarities: Array
+    # What each token says of the point around it. See `points.TAGS` for the columns.
+    points: Array | None = None
 
 
 class Tokens:
@@ -95,14 +98,20 @@ class Tokens:
         self, texts: Sequence[str], domains: Array, tokenizer: Tokenizer, config: ModelConfig
     ) -> None:
         tokenizer.encode_special_tokens = True  # "[SEP]" in a comment is plain text
-        encodings = tokenizer.encode_batch(texts, add_special_tokens=False)
+        cuts = hashtag_cuts(texts, tokenizer) if config.splits_hashtags else {}
+        spaced = [spaced_at(text, cuts[at]) if at in cuts else text for at, text in enumerate(texts)]
+        encodings = tokenizer.encode_batch(spaced, add_special_tokens=False)
         self._texts = texts
         self._domains = domains
         self._config = config
         self.bounds = np.cumsum([0, *map(len, encodings)])
         self.ids = np.fromiter(chain.from_iterable(e.ids for e in encodings), np.int64)
         offsets = chain.from_iterable(chain.from_iterable(e.offsets for e in encodings))
-        self.starts, self.ends = np.fromiter(offsets, np.int64).reshape(-1, 2).T
+        places = np.fromiter(offsets, np.int64).reshape(-1, 2)
+        for text, at in cuts.items():
+            own = places[self.bounds[text] : self.bounds[text + 1]]
+            own -= np.searchsorted(at + np.arange(len(at)), own)
+        self.starts, self.ends = places.T
 
         words = np.fromiter(chain.from_iterable(e.word_ids for e in encodings), np.int64)
         edges = np.ones(len(words) + 1, bool)
@@ -138,10 +147,15 @@ class Tokens:
         opening, closing = self._config.markers
         ids = np.where(inside, self.ids[token], closing)
         ids[:, 0] = opening
-        owned = (token >= self.own_low[rows, None]) & (token < self.own_high[rows, None])
         domain = self._domains[self.text[rows]]
         inputs = Batch(ids, column < lengths, domain, inside & self.can_end[token])
-        return inputs, token, inside & owned & self.can_start[token]
+        return inputs, token, self.owned(rows, len(column)) & self.can_start[token]
+
+    def owned(self, rows: Array, width: int) -> Array:
+        """The cells of a batch whose tokens these windows answer for."""
+        token = self.low[rows, None] + np.arange(width) - 1
+        cells: Array = (token >= self.own_low[rows, None]) & (token < self.own_high[rows, None])
+        return cells
 
     def _windows(self, text: int) -> list[tuple[int, int, int, int, int]]:
         size = self._config.window

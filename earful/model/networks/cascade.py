@@ -46,9 +46,8 @@ class Cascade(Network):
         return cast(Tensor, self.span(means) + self.context(context))
 
     def loss(
-        self, ids: Tensor, mask: Tensor, domain: Tensor, can_end: Tensor, wanted: Wanted
+        self, hidden: Tensor, mask: Tensor, domain: Tensor, can_end: Tensor, wanted: Wanted
     ) -> tuple[Tensor, Tensor]:
-        hidden = self.encode(ids, mask, domain)
         # Sums, not means: a span must weigh the same among short texts as among long ones.
         finding = functional.binary_cross_entropy_with_logits(
             self.boundaries(hidden).float(),
@@ -60,10 +59,9 @@ class Cascade(Network):
         judging = -(judged * wanted.polarities).sum(-1) * wanted.boundaries[..., 0]
         return finding.sum((1, 2)), (judging * wanted.can_start).sum(1)
 
-    def forward(
-        self, ids: Tensor, mask: Tensor, domain: Tensor, can_end: Tensor
+    def aspects(
+        self, hidden: Tensor, mask: Tensor, domain: Tensor, can_end: Tensor
     ) -> tuple[Tensor, ...]:
-        hidden = self.encode(ids, mask, domain)
         boundaries = self.boundaries(hidden).float()
         start, end = boundaries.unbind(-1)
         end = torch.where(can_end, end, IMPOSSIBLE)
@@ -71,7 +69,7 @@ class Cascade(Network):
         passed = -functional.softplus(end)
         before = passed.cumsum(1) - passed
         nearest = (end + passed + before)[:, None] - before[..., None]
-        column = torch.arange(ids.shape[1], device=ids.device)
+        column = torch.arange(hidden.shape[1], device=hidden.device)
         pairing, last = torch.where(column >= column[:, None], nearest, 2 * IMPOSSIBLE).max(-1)
         polarities = self.classify(hidden, last).float()
         chance, polarity = polarities.softmax(-1).max(-1)

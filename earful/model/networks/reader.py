@@ -8,6 +8,7 @@ from transformers import AutoConfig, AutoModel
 
 from earful.model.folder import WORD_VECTORS, ModelConfig
 from earful.model.networks.bilstm import BiLSTM
+from earful.model.networks.point_head import PointHead
 
 IMPOSSIBLE = -1e4
 # The width of a domain embedding from which a BiLSTM's weights are generated.
@@ -52,7 +53,7 @@ def _untrained_encoder(shape: dict[str, Any]) -> nn.Module:
 
 
 class Network(nn.Module):
-    """A subclass adds a head. Its `forward` takes a `tokens.Batch` and gives `tokens.Outputs`."""
+    """An encoder and a head for points. A subclass adds the head for aspects."""
 
     def __init__(self, config: ModelConfig, encoder: nn.Module | None = None) -> None:
         super().__init__()
@@ -70,6 +71,7 @@ class Network(nn.Module):
             bases = GENERATOR_WIDTH if generated else 1
             self.lstm = BiLSTM(self.width, design.lstm_units, design.lstm_layers, bases)
             self.width = 2 * design.lstm_units
+        self.points = PointHead(self.width) if config.space else None
 
     def encode(self, ids: Tensor, mask: Tensor, domain: Tensor) -> Tensor:
         embedded = self.encoder.get_input_embeddings()(ids)
@@ -83,8 +85,21 @@ class Network(nn.Module):
             hidden = self.lstm(hidden, mask, hidden.new_ones(1))
         return hidden
 
+    def forward(
+        self, ids: Tensor, mask: Tensor, domain: Tensor, can_end: Tensor
+    ) -> tuple[Tensor, ...]:
+        """Takes a `tokens.Batch` and gives `tokens.Outputs`."""
+        hidden = self.encode(ids, mask, domain)
+        aspects = self.aspects(hidden, mask, domain, can_end)
+        return (*aspects, self.points(hidden)[0]) if self.points else aspects
+
+    def aspects(
+        self, hidden: Tensor, mask: Tensor, domain: Tensor, can_end: Tensor
+    ) -> tuple[Tensor, ...]:
+        raise NotImplementedError
+
     def loss(
-        self, ids: Tensor, mask: Tensor, domain: Tensor, can_end: Tensor, wanted: Wanted
+        self, hidden: Tensor, mask: Tensor, domain: Tensor, can_end: Tensor, wanted: Wanted
     ) -> tuple[Tensor, Tensor]:
         """For each row, the loss on finding spans and the loss on their polarity."""
         raise NotImplementedError

@@ -46,20 +46,20 @@ class Tagger(Network):
             requires_grad=config.design.head == "crf",
         )
 
-    def _chain(self, ids: Tensor, mask: Tensor, domain: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        return self.tags(self.encode(ids, mask, domain)).float(), self.transitions[domain], mask
+    def _chain(self, hidden: Tensor, mask: Tensor, domain: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        return self.tags(hidden).float(), self.transitions[domain], mask
 
     def loss(
-        self, ids: Tensor, mask: Tensor, domain: Tensor, can_end: Tensor, wanted: Wanted
+        self, hidden: Tensor, mask: Tensor, domain: Tensor, can_end: Tensor, wanted: Wanted
     ) -> tuple[Tensor, Tensor]:
         tags = tags_of(wanted.boundaries[..., 0] >= 0.5, wanted.last, wanted.polarities.argmax(-1))
-        surprise = -crf.log_likelihood(*self._chain(ids, mask, domain), tags)
+        surprise = -crf.log_likelihood(*self._chain(hidden, mask, domain), tags)
         return surprise, torch.zeros_like(surprise)
 
-    def forward(
-        self, ids: Tensor, mask: Tensor, domain: Tensor, can_end: Tensor
+    def aspects(
+        self, hidden: Tensor, mask: Tensor, domain: Tensor, can_end: Tensor
     ) -> tuple[Tensor, ...]:
-        chain = self._chain(ids, mask, domain)
+        chain = self._chain(hidden, mask, domain)
         tags, chances = crf.viterbi(*chain), crf.marginals(*chain)
         opens, last = spans_of(tags)
         # A span is as sure as its least sure tag.

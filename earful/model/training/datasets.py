@@ -44,6 +44,8 @@ def read_courses(recipe: Recipe, work: Path) -> list[Course]:
         unlabelled = data.teacher and not data.remixed
         labels = [Label(text, []) for text in read_texts(path)] if unlabelled else read_labels(path)
         kept = _fit_to_train_on(labels, excluded, path)[: data.limit]
+        if data.sample:
+            kept = Random(recipe.seed + number).sample(kept, min(data.sample, len(kept)))
         if data.teacher and not saved.exists():
             texts = [label.text for label in kept]
             if data.remixed:

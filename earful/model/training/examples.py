@@ -11,7 +11,9 @@ from earful.errors import EarfulError
 from earful.model.folder import ModelConfig
 from earful.model.tokens import Array, Batch, Tokens
 from earful.model.training.datasets import Course
+from earful.model.training.emoji import emoji_rows
 from earful.model.training.lessons import Lesson, varied
+from earful.model.training.point_examples import PointExamples
 from earful.model.training.recipe import Recipe
 from earful.types import POLARITIES
 
@@ -54,6 +56,7 @@ class Examples:
         self, recipe: Recipe, courses: Sequence[Course], tokenizer: Tokenizer, config: ModelConfig
     ) -> None:
         self._recipe = recipe
+        self.trained_words = emoji_rows(tokenizer) if recipe.social else []
         passes = list(_passes(recipe, courses, config))
         if not any(lesson.text.strip() for lesson, _, _ in passes):
             raise EarfulError("The recipe leaves no text to train on.")
@@ -70,6 +73,7 @@ class Examples:
         self._polarities = np.zeros((count, len(POLARITIES)), np.float32)
         for text, lesson in enumerate(lessons):
             self._mark(text, lesson)
+        self.points = PointExamples(self.tokens, lessons)
 
     def _mark(self, text: int, lesson: Lesson) -> None:
         # A teacher may cut one of our words in two. Its likelier part then speaks for the word.

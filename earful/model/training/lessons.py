@@ -5,9 +5,10 @@ from random import Random
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from earful.model.analyzer import Analyzer
-from earful.model.tokens import Array
+from earful.model.points import softmax
 from earful.types import POLARITIES, Label
 
 # A teacher's chances below this count as none, which keeps lessons small.
@@ -26,11 +27,26 @@ class Opening(Struct, array_like=True, gc=False):
     polarity: list[float]
 
 
+class Mark(Struct, array_like=True, gc=False):
+    """A span, with whatever is known of it as a point. Vectors are float16."""
+
+    start: int
+    end: int
+    # The chance of each kind, then of being vague and of leaving.
+    traits: list[float] | None = None
+    vector: bytes | None = None
+    # The sentence encoder's vector for the span's own words.
+    literal: bytes | None = None
+
+
 class Lesson(Struct, array_like=True, gc=False):
     text: str
     openings: list[Opening]
     # Where a span may end, and the chance that one does.
     closings: list[tuple[int, float]]
+    marks: list[Mark] = []
+    # The stretches of the text in which every point is among the marks.
+    tagged: list[tuple[int, int]] = []
 
 
 def from_label(label: Label) -> Lesson:
@@ -49,9 +65,9 @@ def from_teacher(
         return [from_label(label) for label in map(Label, texts, teacher.analyze(texts, domain))]
     lessons = [Lesson(text, [], []) for text in texts]
     tokens = teacher.tokenize(texts, np.full(len(texts), teacher.config.row(domain)))
-    for text, token, can_start, can_end, outputs in teacher.read(tokens):
+    for text, token, _, can_start, can_end, outputs in teacher.run(tokens):
         chances = 1 / (1 + np.exp(-outputs.boundaries / temperature))
-        polarities = _softmax(outputs.polarities / temperature).round(3)
+        polarities = softmax(outputs.polarities / temperature).round(3)
         for row, column in np.argwhere(can_start & (chances[..., 0] >= FAINTEST)):
             first = token[row, column]
             last = first + outputs.last[row, column] - column
@@ -68,12 +84,6 @@ def from_teacher(
     return lessons
 
 
-def _softmax(logits: Array) -> Array:
-    powers = np.exp(logits - logits.max(-1, keepdims=True), dtype=np.float64)
-    shares: Array = powers / powers.sum(-1, keepdims=True)
-    return shares
-
-
 def joined(lessons: Sequence[Lesson]) -> Lesson:
     whole, shift = Lesson(" ".join(lesson.text for lesson in lessons), [], []), 0
     for lesson in lessons:
@@ -81,6 +91,8 @@ def joined(lessons: Sequence[Lesson]) -> Lesson:
             Opening(o.start + shift, o.end + shift, o.chance, o.polarity) for o in lesson.openings
         ]
         whole.closings += [(end + shift, chance) for end, chance in lesson.closings]
+        whole.marks += [replace(m, start=m.start + shift, end=m.end + shift) for m in lesson.marks]
+        whole.tagged += [(start + shift, end + shift) for start, end in lesson.tagged]
         shift += len(lesson.text) + 1
     return whole
 
@@ -89,7 +101,13 @@ def _unstopped(lesson: Lesson) -> Lesson:
     text = lesson.text.rstrip(". ")
     if any(end > len(text) for end, _ in lesson.closings):
         return lesson
-    return Lesson(text, [o for o in lesson.openings if o.end <= len(text)], lesson.closings)
+    return replace(
+        lesson,
+        text=text,
+        openings=[o for o in lesson.openings if o.end <= len(text)],
+        marks=[replace(m, end=min(m.end, len(text))) for m in lesson.marks if m.start < len(text)],
+        tagged=[(start, min(end, len(text))) for start, end in lesson.tagged],
+    )
 
 
 def varied(lessons: Sequence[Lesson], share: float, random: Random) -> list[Lesson]:

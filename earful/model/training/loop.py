@@ -9,6 +9,7 @@ from torch import Tensor
 from tqdm import tqdm
 from transformers import PreTrainedModel, get_linear_schedule_with_warmup
 
+from earful.model.networks.point_head import PointTargets
 from earful.model.networks.reader import Network, Wanted
 from earful.model.runtime_torch import autocast
 from earful.model.tokens import Array
@@ -28,13 +29,18 @@ def joint_loss(network: Network, examples: Examples, rows: Array, polarity_weigh
         torch.from_numpy(array).to(device) for array in (*inputs, examples.weights[rows], *targets)
     )
     with autocast(device):
-        finding, judging = network.loss(ids, mask, domain, can_end, Wanted(*wanted))
-    return (weights * (finding + polarity_weight * judging)).mean()
+        hidden = network.encode(ids, mask, domain)
+        finding, judging = network.loss(hidden, mask, domain, can_end, Wanted(*wanted))
+    loss = (weights * (finding + polarity_weight * judging)).sum()
+    if network.points:
+        marks = (torch.from_numpy(array).to(device) for array in examples.points.batch(rows))
+        loss = loss + network.points.loss(hidden.float(), PointTargets(*marks))
+    return loss / len(rows)
 
 
-def _optimizer(network: Network, recipe: Recipe) -> torch.optim.Optimizer:
+def _optimizer(network: Network, recipe: Recipe, trained_words: Tensor) -> torch.optim.Optimizer:
     # Frozen word vectors save a third of the optimiser's work, and keep unseen words in step.
-    network.encoder.get_input_embeddings().requires_grad_(False)
+    words = network.encoder.get_input_embeddings().weight.requires_grad_(False)
     rates = {"encoder": recipe.learning_rate, "domains": recipe.embedding_learning_rate}
     groups: dict[tuple[float, float], list[Tensor]] = {}
     for name, parameter in network.named_parameters():
@@ -42,6 +48,10 @@ def _optimizer(network: Network, recipe: Recipe) -> torch.optim.Optimizer:
             rate = rates.get(name.split(".")[0]) or recipe.head_learning_rate
             decay = recipe.weight_decay if parameter.ndim > 1 else 0.0
             groups.setdefault((rate, decay), []).append(parameter)
+    if len(trained_words):
+        keep = torch.zeros_like(words[:, :1]).index_fill_(0, trained_words.to(words.device), 1)
+        words.requires_grad_().register_hook(lambda gradient: gradient * keep)
+        groups.setdefault((recipe.head_learning_rate, 0.0), []).append(words)
     return torch.optim.AdamW(
         [
             {"params": group, "lr": rate, "weight_decay": decay}
@@ -55,7 +65,7 @@ def _optimizer(network: Network, recipe: Recipe) -> torch.optim.Optimizer:
 def fit(network: Network, examples: Examples, recipe: Recipe, checkpoint: Path) -> None:
     """Train `network` in place, from `checkpoint` where it exists."""
     steps = examples.schedule()
-    optimizer = _optimizer(network, recipe)
+    optimizer = _optimizer(network, recipe, torch.tensor(examples.trained_words))
     scheduler = get_linear_schedule_with_warmup(optimizer, int(WARM_UP * len(steps)), len(steps))
     parts = {"network": network, "optimizer": optimizer, "scheduler": scheduler}
     done = 0

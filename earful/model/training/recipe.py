@@ -28,7 +28,9 @@ class TrainingSet(Split, forbid_unknown_fields=True):
     # Passes in each epoch: one number for all of them, or a number for each.
     repeat: Count | list[Count] = 1
     limit: Positive | None = None
-    # A model folder that labels the texts. Labels in the file are then ignored.
+    # Use only so many of the texts, drawn at random.
+    sample: Positive | None = None
+    # A model folder that labels the texts. Aspects in the file are then ignored.
     teacher: str | None = None
     # For the teacher, in place of the file's texts: this many tries at mixing new ones from them.
     remixed: Count = 0
@@ -57,6 +59,12 @@ class Recipe(msgspec.Struct, forbid_unknown_fields=True):
     design: Design | None = None
     # Replace the transformer's GELU with SiLU, which the CPU graph runs in a third of the time.
     silu: bool = False
+    # A sentence encoder, whose vectors for the files' gists the model learns to give its points.
+    gist_encoder: str | None = None
+    # Give each emoji a token that is trained, and read the words of a hashtag apart.
+    social: bool = False
+    # Domains that are saved as copies of `general`.
+    copies: list[str] = []
     window: Window = 96
     # What the saved model reads at once, where that differs from training.
     reading_window: Window | None = None
@@ -109,7 +117,7 @@ class Recipe(msgspec.Struct, forbid_unknown_fields=True):
 
     @property
     def domains(self) -> list[str]:
-        return list(dict.fromkeys([*(data.domain for data in self.train), *self.narrower.values()]))
+        return list(dict.fromkeys([*(data.domain for data in self.train), *self.narrower.values(), *self.copies]))
 
     @property
     def sources(self) -> dict[str, str]:

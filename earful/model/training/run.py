@@ -22,11 +22,12 @@ from earful.model.training.datasets import read_courses
 from earful.model.training.examples import Examples
 from earful.model.training.export import write_graph
 from earful.model.training.loop import fit
+from earful.model.training.point_marks import mark_points
 from earful.model.training.quantize import quantize
 from earful.model.training.recipe import Recipe, Split
 from earful.model.training.start import starting_point
 from earful.model.training.tuning import tune
-from earful.types import Label
+from earful.types import DEFAULT_DOMAIN, Label
 
 log = logging.getLogger(__name__)
 
@@ -51,6 +52,9 @@ def train(recipe: Recipe) -> list[tuple[Split, Scores]]:
     work = _work_folder(recipe)
     courses = read_courses(recipe, work)
     sizes = [len(course.lessons) for course in courses]
+    if network.points:
+        mark_points(recipe, courses, network.points, work)
+        config.space = network.points.space
     examples = Examples(recipe, courses, tokenizer, config)
     taught = sum(len(course.lessons) for course in courses if course.data.teacher)
     log.info(
@@ -63,6 +67,9 @@ def train(recipe: Recipe) -> list[tuple[Split, Scores]]:
     fit(network.to(device), examples, recipe, work / "checkpoint.pt")
     for weight, first in zip(network.cpu().parameters(), before, strict=False):
         weight.data.lerp_(first, recipe.averaged)
+    for name in recipe.copies:
+        vectors = network.domains.weight.data
+        vectors[config.row(name)] = vectors[config.row(DEFAULT_DOMAIN)]
 
     draft = work / "model"
     recipe = msgspec.structs.replace(recipe, int8=recipe.int8 and config.is_plain)

@@ -7,12 +7,14 @@ from msgspec.structs import replace
 from tokenizers import Tokenizer
 
 from earful.errors import EarfulError
-from earful.model.folder import BUNDLED, Design, ModelConfig, read_config
+from earful.model.folder import BUNDLED, FORMAT, Design, ModelConfig, read_config
 from earful.model.networks import build_network
+from earful.model.networks.point_head import PointHead
 from earful.model.networks.reader import Network
 from earful.model.networks.tagger import Tagger
 from earful.model.runtime_torch import read_network
 from earful.model.tokens import adapt_tokenizer, read_tokenizer
+from earful.model.training.emoji import add_emoji
 from earful.model.training.pretrained import Pretrained, read_transformer, read_vectors
 from earful.model.training.recipe import Recipe
 from earful.types import DEFAULT_DOMAIN
@@ -25,15 +27,21 @@ Start = tuple[Network, Tokenizer, ModelConfig]
 
 def starting_point(recipe: Recipe) -> Start:
     torch.manual_seed(recipe.seed)
-    start = (
+    network, tokenizer, config = (
         _fresh(recipe) if recipe.is_fresh else _from_model(Path(recipe.start or BUNDLED), recipe)
     )
     if recipe.silu:
-        _use_silu(start[0], start[2])
-    for layer in start[0].modules():
+        _use_silu(network, config)
+    if recipe.social and not config.splits_hashtags:
+        tokenizer = add_emoji(network, tokenizer, config)
+        config.splits_hashtags = True
+    if recipe.gist_encoder and not network.points:
+        network.points = PointHead(network.width)
+    for layer in network.modules():
         if isinstance(layer, torch.nn.Dropout) and layer.p and recipe.dropout is not None:
             layer.p = recipe.dropout
-    return start
+    config.format = FORMAT
+    return network, tokenizer, config
 
 
 def _fresh(recipe: Recipe) -> Start:
