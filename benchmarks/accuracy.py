@@ -63,7 +63,7 @@ def polarity_on_gold_spans(analyzer: Analyzer, labels: list[Label], domain: str)
     tokens.can_end = np.isin(np.arange(len(tokens.ids)), last)
     wanted = np.array([POLARITIES.index(aspect.polarity) for _, aspect in pairs])
     right = 0
-    for read in analyzer.read(tokens):
+    for read in analyzer.run(tokens):
         at_start = read.can_start & (read.token == first[read.text, None])
         right += (at_start & (read.outputs.polarity == wanted[read.text, None])).sum()
     return 100 * right / len(pairs)

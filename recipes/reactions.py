@@ -12,9 +12,11 @@ from random import Random
 
 COUNT = 7000
 SIGNS = {
-    "negative": "👎 👎 👎 😡 😡 🤬 😠 😤 🤮 🤢 💩 😒 😞 😢 😩 😫 😖 😣 🙄 😑 ☹️ 🙁 😟 😕 💔 🗑️ 🚮 ❌ 🚫 ⛔ "
+    "negative": "👎 👎 👎 😡 😡 🤬 😠 😤 🤮 🤢 💩 😒 😞 😢 😩 😫 😖 😣 🙄 😑 "
+    "☹️ 🙁 😟 😕 💔 🗑️ 🚮 ❌ 🚫 ⛔ "
     "🤦 🤦‍♀️ 🤦‍♂️ 🖕 👿 😾 🥱 😴 🤡 😬 😔 😰 😓 😥 😿 📉 🐌 🐢 😵 🤯💢 👎🏽 👎🏻",
-    "positive": "👍 👍 👍 😍 😍 🥰 ❤️ 💕 💖 💙 💚 💜 💛 🧡 ♥️ 😊 😀 😃 😄 😁 🙂 ☺️ 🤩 😋 🤤 👌 👏 🙌 💯 🔥 "
+    "positive": "👍 👍 👍 😍 😍 🥰 ❤️ 💕 💖 💙 💚 💜 💛 🧡 ♥️ 😊 😀 😃 😄 "
+    "😁 🙂 ☺️ 🤩 😋 🤤 👌 👏 🙌 💯 🔥 "
     "✨ 🌟 ⭐⭐⭐⭐⭐ 🏆 🥇 🎉 🥳 😎 🤗 😘 😻 ✅ 💪 🫶 🤌 🚀 🔝 👍🏽 👌🏻",
     "neutral": "😐 🤷 🤷‍♀️ 🤷‍♂️ 😶 🫤",
 }
@@ -41,7 +43,9 @@ BEFORE = ["", "", "", "", "the ", "the ", "their ", "this ", "that ", "your ", "
 AFTER = ["", "", "", "", "", "", " today", " again", " here", " lately", " is", " was", "...", ":"]
 LEAD_INS = ["just tried ", "so about ", "@user ", "@user ", "got ", "ok so ", "well, ", "saw "]
 # These judge nothing, so that a sign or a hashtag alone does not come to mean a verdict.
-BYSTANDERS = "📱 ✈️ 🍕 ☕ 🚗 📦 🏨 💻 🎧 📷 ➡️ 👇 👀 🎮 🛒 #monday #travel #news #update #london #tech"
+BYSTANDERS = (
+    "📱 ✈️ 🍕 ☕ 🚗 📦 🏨 💻 🎧 📷 ➡️ 👇 👀 🎮 🛒 #monday #travel #news #update #london #tech"
+)
 EVENTS = ["flew with them today", "ordered last night", "went there again", "just got back"]
 EVENTS += ["called them this morning", "second visit this month", "@user", "stayed two nights"]
 KINDS = {"negative": "complaint", "positive": "praise", "neutral": "mixed"}
@@ -89,7 +93,9 @@ def written(things, random):
     elif form < 0.12:
         polarity = random.choice(["negative", "positive"])
         line["text"] = text = reaction(polarity, random).strip()
-        line["points"] = [{"start": 0, "end": len(text), "kind": KINDS[polarity], "gist": "overall"}]
+        line["points"] = [
+            {"start": 0, "end": len(text), "kind": KINDS[polarity], "gist": "overall"}
+        ]
     else:
         add_verdict(line, random.choice(things), random)
         while random.random() < 0.22:

@@ -33,8 +33,8 @@ def _eager(bench: Bench, rows: int) -> Analyzer:
     """The same network run as it is written, in half precision, on sorted batches."""
     import torch
 
-    from earful.model.runtime_cuda import InHalf
-    from earful.model.runtime_torch import TorchRuntime
+    from earful.model.runtimes.cuda import InHalf
+    from earful.model.runtimes.torch import TorchRuntime
 
     class Eager(TorchRuntime):
         def batches(self, lengths: Array) -> Iterator[Array]:

@@ -16,6 +16,7 @@ from msgspec import Struct
 
 from earful.errors import EarfulError
 from earful.ingest.sample import SAMPLE
+from earful.learning.drift import measure_drift
 from earful.learning.gate import GENERAL_CHECK, Judgement, Trial, decide, is_held_out, too_few
 from earful.model.analyzer import Analyzer
 from earful.model.labels import read_labels, read_texts
@@ -78,7 +79,26 @@ def examine(job: Job) -> Judgement:
     base.config.threshold = FAINT
     some = {name: source.training[:MOST_UNSEEN] for name, source in job.sources.items()}
     unseen = {name: Findings(labels, read(base, labels, name)) for name, labels in some.items()}
-    return decide(trials, trial(read_labels(GENERAL_CHECK), None), unseen)
+    general = read_labels(GENERAL_CHECK)
+    judgement = decide(trials, trial(general, None), unseen)
+    if judgement.passed and (reason := _drift(job, candidate, general)):
+        return Judgement(False, reason, judgement.scores)
+    return judgement
+
+
+def _drift(job: Job, candidate: Analyzer, general: list[Label]) -> str | None:
+    """Measured from the bundled model, so that small drifts cannot add up over many runs."""
+    if not candidate.config.space:
+        return None  # the bundled model will give its points
+    texts = [(label.text, DEFAULT_DOMAIN, "") for label in general]
+    for name, source in job.sources.items():
+        texts += [(label.text, source.domain, name) for label in source.held_out[:MOST_UNSEEN]]
+    words, domains, sources = zip(*texts, strict=True)
+    bundled = Analyzer(None, "cpu")
+    built_in = [name if name in bundled.domains else DEFAULT_DOMAIN for name in domains]
+    drift = measure_drift(bundled.read(words, built_in), candidate.read(words, domains, sources))
+    log.info("The candidate keeps %.0f%% of points and %.0f%% of their themes.", *drift)
+    return drift.problem
 
 
 def _die_with_parent() -> None:

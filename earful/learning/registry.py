@@ -70,6 +70,11 @@ def load(folder: Path, settings: Settings) -> Analyzer:
     analyzer = Analyzer(folder, settings.device)
     for domain in (DEFAULT_DOMAIN, *map(settings.domain, settings.sources)):
         analyzer.config.domain_index(domain)
+    if analyzer.config.space not in (None, read_config(BUNDLED).space):
+        raise EarfulError(
+            f"The points of the model in {folder} cannot be compared with those of other models. "
+            "Train it from the bundled model, or without `gist_encoder`."
+        )
     return analyzer
 
 

@@ -15,7 +15,7 @@ from earful.model.decoding import Spans, decode
 from earful.model.folder import BUNDLED, GRAPH, ModelConfig, read_config
 from earful.model.language import may_be_english
 from earful.model.points import VECTOR, decode_points, packed, span_means, token_features
-from earful.model.streams import Read, Runtime, Streams
+from earful.model.runtimes.streams import BatchResult, Runtime, Streams
 from earful.model.tokens import Array, Tokens, read_tokenizer
 from earful.types import DEFAULT_DOMAIN, MAX_TEXT, Analysis, Aspect, Device, Point, storable
 
@@ -43,9 +43,9 @@ def _has_gpu() -> bool:
         return False
     if not _has_torch():
         return False
-    import torch
+    from earful.model.runtimes.torch import gpu_problem
 
-    return torch.cuda.is_available()
+    return gpu_problem() is None
 
 
 def _open_runtime(folder: Path, config: ModelConfig, device: Device) -> Runtime:
@@ -53,12 +53,12 @@ def _open_runtime(folder: Path, config: ModelConfig, device: Device) -> Runtime:
         raise EarfulError(f"Unknown device {device!r}. Use auto, cpu or cuda.")
     on_gpu = device == "cuda" or (device == "auto" and _has_gpu())
     if not on_gpu and (folder / GRAPH).exists():
-        from earful.model.runtime_onnx import OnnxRuntime
+        from earful.model.runtimes.onnx import OnnxRuntime
 
-        return OnnxRuntime(folder)
+        return OnnxRuntime(folder, config)
     require_torch("Device 'cuda'" if on_gpu else f"A model without {GRAPH}")
-    from earful.model.runtime_cuda import CudaRuntime
-    from earful.model.runtime_torch import TorchRuntime, pick_device
+    from earful.model.runtimes.cuda import CudaRuntime
+    from earful.model.runtimes.torch import TorchRuntime, pick_device
 
     chosen = pick_device(device)
     kind = CudaRuntime if chosen.type == "cuda" and config.is_plain else TorchRuntime
@@ -127,7 +127,7 @@ class Analyzer:
     def tokenize(self, texts: list[str], embeddings: Array) -> Tokens:
         return Tokens(storable(texts), embeddings, self._tokenizer, self.config)
 
-    def run(self, tokens: Tokens) -> list[Read]:
+    def run(self, tokens: Tokens) -> list[BatchResult]:
         with Streams(self._runtime) as streams:
             return streams.read(tokens)
 
@@ -164,7 +164,7 @@ class Analyzer:
         domains, sources = _each(domain, count, "domains"), _each(source or "", count, "sources")
         return np.array(list(map(self.config.row, domains, sources)), np.int64)
 
-    def _spans(self, batches: list[Read]) -> Spans:
+    def _spans(self, batches: list[BatchResult]) -> Spans:
         found = [Spans(*np.empty((5, 0), np.int64))]
         for text, token, _, can_start, _, (score, last, polarity, *_) in batches:
             cells = rows, columns = np.nonzero(can_start & (score >= self.config.threshold))

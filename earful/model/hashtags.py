@@ -17,7 +17,9 @@ SHORTEST_WORDS = 2.5
 def _segmenter(tokenizer: Tokenizer) -> Tokenizer:
     # A vocabulary lists common words first, so a word's rank stands in for its frequency.
     vocabulary = tokenizer.get_vocab()
-    words = sorted(filter(re.compile("[a-z]{2,}").fullmatch, vocabulary), key=vocabulary.__getitem__)
+    words = sorted(
+        filter(re.compile("[a-z]{2,}").fullmatch, vocabulary), key=vocabulary.__getitem__
+    )
     scores = [(word, -math.log(10 * rank)) for rank, word in enumerate(["a", "i", *words], 1)]
     return Tokenizer(models.Unigram([("?", 0.0), *scores], unk_id=0))
 

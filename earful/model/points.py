@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from earful.model.streams import Read
+from earful.model.runtimes.streams import BatchResult
 from earful.model.tokens import Array, Tokens
 from earful.types import KINDS, VECTOR_WIDTH, Point
 
@@ -23,7 +23,7 @@ def softmax(logits: Array) -> Array:
     return shares
 
 
-def token_features(tokens: Tokens, batches: list[Read]) -> Array:
+def token_features(tokens: Tokens, batches: list[BatchResult]) -> Array:
     """A row for each token, from the window that answers for it."""
     features = np.empty((len(tokens.ids), VECTOR.stop), np.float32)
     for batch in batches:

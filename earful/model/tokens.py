@@ -99,7 +99,9 @@ class Tokens:
     ) -> None:
         tokenizer.encode_special_tokens = True  # "[SEP]" in a comment is plain text
         cuts = hashtag_cuts(texts, tokenizer) if config.splits_hashtags else {}
-        spaced = [spaced_at(text, cuts[at]) if at in cuts else text for at, text in enumerate(texts)]
+        spaced = [
+            spaced_at(text, cuts[at]) if at in cuts else text for at, text in enumerate(texts)
+        ]
         encodings = tokenizer.encode_batch(spaced, add_special_tokens=False)
         self._texts = texts
         self._domains = domains

@@ -64,10 +64,12 @@ LONGEST_MEAN = 0.5
 def _inherit(
     old: list[Theme], before: Array, themes: list[Theme], after: Array, kept: list[int]
 ) -> dict[int, int]:
-    """Gives each old id to the new theme that took most of its points. Returns the ids left over."""
+    """Gives each old id to the new theme that took most of its points. Returns the merges."""
     merged: dict[int, int] = {}
     waiting = {at for at in range(len(old)) if at not in kept}
-    for (was, now), shared in Counter(zip(before.tolist(), after.tolist(), strict=True)).most_common():
+    for (was, now), shared in Counter(
+        zip(before.tolist(), after.tolist(), strict=True)
+    ).most_common():
         if was not in waiting or now == NO_THEME:
             continue
         waiting.remove(was)
@@ -89,7 +91,7 @@ def _named(
     mean: Array,
     taken: Collection[str],
 ) -> list[Theme]:
-    """Names the themes that have no name. The largest chooses first, and an empty one is dropped."""
+    """Names the unnamed themes, the largest first, and drops those that have no points."""
     themes, used = list(themes), [*taken, *(theme.name for theme in themes)]
     for at, _ in Counter(members[members != NO_THEME].tolist()).most_common():
         if not themes[at].name:
@@ -112,7 +114,9 @@ def split(
     if len(vectors) < 2:
         return []
     units = unit(vectors)
-    themes = [Theme(None, "", centre[None]) for centre in centres_of(units, cut(units, mean, parts))]
+    themes = [
+        Theme(None, "", centre[None]) for centre in centres_of(units, cut(units, mean, parts))
+    ]
     return _named(themes, ThemeSet(mean, themes).assign(vectors)[0], vectors, quotes, mean, taken)
 
 

@@ -10,10 +10,10 @@ from msgspec.structs import replace
 import earful
 from earful import EarfulError
 from earful.model.folder import GRAPH, Design
-from earful.model.networks import crf
-from earful.model.networks.bilstm import BiLSTM
-from earful.model.networks.tagger import BEGIN, END, INSIDE, KINDS, OUTSIDE, spans_of, tags_of
-from earful.model.training.datasets import read_courses
+from earful.model.research import crf
+from earful.model.research.bilstm import BiLSTM
+from earful.model.research.tagger import BEGIN, END, INSIDE, KINDS, OUTSIDE, spans_of, tags_of
+from earful.model.training.datasets import read_datasets
 from earful.model.training.examples import Examples
 from earful.model.training.pretrained import read_vectors
 from earful.model.training.recipe import Recipe, TrainingSet
@@ -93,7 +93,7 @@ def test_vectors_may_have_a_header_and_a_broken_line_is_named(tmp_path):
 
 def test_domains_take_turns_and_carry_their_weights(recipe, tmp_path):
     recipe = replace(recipe, epochs=1, alternate=True, domain_weights={"silent": 0.5})
-    examples = Examples(recipe, read_courses(recipe, tmp_path), *starting_point(recipe)[1:])
+    examples = Examples(recipe, read_datasets(recipe, tmp_path), *starting_point(recipe)[1:])
     turns = [
         {*zip(examples.batch(rows)[0].domain, examples.weights[rows], strict=True)}
         for rows in examples.schedule()

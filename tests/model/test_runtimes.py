@@ -15,10 +15,11 @@ import earful
 from earful import EarfulError
 from earful.ingest.sample import SAMPLE
 from earful.model import analyzer as analyzing
-from earful.model import cores, runtime_cuda
+from earful.model import cores
 from earful.model.labels import read_texts
 from earful.model.metrics import score_predictions
-from earful.model.runtime_cuda import CudaRuntime
+from earful.model.runtimes import cuda as runtime_cuda
+from earful.model.runtimes.cuda import CudaRuntime
 from earful.model.tokens import ADDRESS, may_hold_address
 from earful.types import Label
 from tests.support.machine import wait_for

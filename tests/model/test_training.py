@@ -17,7 +17,7 @@ from earful.model.labels import fingerprint, read_texts
 from earful.model.metrics import score_predictions
 from earful.model.tokens import Tokens, read_tokenizer
 from earful.model.training import loop
-from earful.model.training.datasets import read_courses
+from earful.model.training.datasets import read_datasets
 from earful.model.training.recipe import Recipe, Split, TrainingSet, read_recipe
 from earful.model.training.run import train
 from earful.types import POLARITIES, Label
@@ -119,11 +119,11 @@ def test_evaluation_texts_are_left_out_and_a_teacher_labels_the_rest(recipe, tmp
         dev=[Split(write_labels(tmp_path / "dev.jsonl", [label("price", "great")]))],
         exclude=[str(tmp_path / "prints.txt")],
     )
-    (kept,) = read_courses(recipe, tmp_path)[0].lessons
-    likeliest = max(kept.openings, key=lambda opening: opening.chance)
+    (kept,) = read_datasets(recipe, tmp_path)[0].labels
+    likeliest = max(kept.starts, key=lambda opening: opening.chance)
     assert kept.text[likeliest.start : likeliest.end] == "strap"
     assert 0.5 < likeliest.polarity[POLARITIES.index("negative")] <= 1
-    assert max(kept.closings, key=lambda closing: closing[1])[0] == likeliest.end
+    assert max(kept.ends, key=lambda closing: closing[1])[0] == likeliest.end
 
 
 def test_the_int8_weights_give_the_same_results_on_torch(analyzer, tmp_path):

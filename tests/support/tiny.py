@@ -32,7 +32,7 @@ def some_labels(count):
     ]
 
 
-def write_encoder(folder, layers=1):
+def write_encoder(folder, layers=1, width=32):
     import torch
     from transformers import BertConfig, BertModel, BertTokenizer
 
@@ -41,7 +41,7 @@ def write_encoder(folder, layers=1):
     ).split()
     BertTokenizer({word: at for at, word in enumerate(words)}).save_pretrained(folder)
     torch.manual_seed(0)
-    sizes = {"hidden_size": 32, "intermediate_size": 64, "max_position_embeddings": 128}
+    sizes = {"hidden_size": width, "intermediate_size": 64, "max_position_embeddings": 128}
     config = BertConfig(
         vocab_size=len(words), num_hidden_layers=layers, num_attention_heads=2, **sizes
     )

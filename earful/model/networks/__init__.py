@@ -3,9 +3,9 @@
 from torch import nn
 
 from earful.model.folder import ModelConfig
+from earful.model.networks.base import Network
 from earful.model.networks.cascade import Cascade
-from earful.model.networks.reader import Network
-from earful.model.networks.tagger import Tagger
+from earful.model.research.tagger import Tagger
 
 
 def build_network(config: ModelConfig, encoder: nn.Module | None = None) -> Network:

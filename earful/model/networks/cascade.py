@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from earful.model.folder import ModelConfig
-from earful.model.networks.reader import IMPOSSIBLE, Network, Wanted, members
+from earful.model.networks.base import IMPOSSIBLE, AspectTargets, Network, from_each_token, members
 from earful.types import POLARITIES
 
 POLARITY_UNITS = 200
@@ -46,7 +46,7 @@ class Cascade(Network):
         return cast(Tensor, self.span(means) + self.context(context))
 
     def loss(
-        self, hidden: Tensor, mask: Tensor, domain: Tensor, can_end: Tensor, wanted: Wanted
+        self, hidden: Tensor, mask: Tensor, domain: Tensor, can_end: Tensor, wanted: AspectTargets
     ) -> tuple[Tensor, Tensor]:
         # Sums, not means: a span must weigh the same among short texts as among long ones.
         finding = functional.binary_cross_entropy_with_logits(
@@ -69,8 +69,7 @@ class Cascade(Network):
         passed = -functional.softplus(end)
         before = passed.cumsum(1) - passed
         nearest = (end + passed + before)[:, None] - before[..., None]
-        column = torch.arange(hidden.shape[1], device=hidden.device)
-        pairing, last = torch.where(column >= column[:, None], nearest, 2 * IMPOSSIBLE).max(-1)
+        pairing, last = torch.where(from_each_token(hidden), nearest, 2 * IMPOSSIBLE).max(-1)
         polarities = self.classify(hidden, last).float()
         chance, polarity = polarities.softmax(-1).max(-1)
         return start.sigmoid() * pairing.exp() * chance, last, polarity, boundaries, polarities

@@ -15,9 +15,9 @@ from earful.model.folder import BUNDLED
 from earful.model.labels import check_labels, fingerprint, read_labels, read_texts
 from earful.model.labels.checks import REPEAT
 from earful.model.labels.files import read_stated_domains
-from earful.model.training.lessons import Lesson, from_label, from_teacher
-from earful.model.training.practice import hardest, remix, targets
+from earful.model.training.augment import hardest, remix, targets
 from earful.model.training.recipe import Recipe, TrainingSet
+from earful.model.training.soft_labels import SoftLabel, from_label, from_teacher
 from earful.types import DEFAULT_DOMAIN, Label
 
 log = logging.getLogger(__name__)
@@ -25,19 +25,19 @@ log = logging.getLogger(__name__)
 TEACHER_CHUNK = 2000
 
 
-class Course(NamedTuple):
+class Dataset(NamedTuple):
     data: TrainingSet
-    lessons: list[Lesson]
+    labels: list[SoftLabel]
     # By text, a further domain under which it is sometimes read.
     narrower: dict[str, str]
 
 
-def read_courses(recipe: Recipe, work: Path) -> list[Course]:
+def read_datasets(recipe: Recipe, work: Path) -> list[Dataset]:
     excluded = {line for path in recipe.exclude for line in Path(path).read_text().split()}
     for split in (*recipe.dev, *recipe.test):
         excluded.update(map(fingerprint, read_texts(Path(split.path))))
 
-    courses: list[Course] = []
+    datasets: list[Dataset] = []
     load = cache(lambda folder: Analyzer(Path(folder)))
     for number, data in enumerate(recipe.train):
         path, saved = Path(data.path), work / f"taught-{number}.json"
@@ -49,19 +49,19 @@ def read_courses(recipe: Recipe, work: Path) -> list[Course]:
         if data.teacher and not saved.exists():
             texts = [label.text for label in kept]
             if data.remixed:
-                mixed = _remixed(kept, data, courses, Random(recipe.seed + number))
+                mixed = _remixed(kept, data, datasets, Random(recipe.seed + number))
                 texts = [text for text in mixed if fingerprint(text) not in excluded]
             if data.hardest:
                 texts = hardest(load(recipe.start or BUNDLED), texts, data.domain, data.hardest)
             _teach(load(data.teacher), texts, data, recipe.temperature, saved)
-        lessons = (
-            msgspec.json.decode(saved.read_bytes(), type=list[Lesson])
+        soft_labels = (
+            msgspec.json.decode(saved.read_bytes(), type=list[SoftLabel])
             if data.teacher
             else list(map(from_label, kept))
         )
         is_general = data.domain == DEFAULT_DOMAIN and recipe.narrower
-        courses.append(Course(data, lessons, _narrower(path, recipe) if is_general else {}))
-    return courses
+        datasets.append(Dataset(data, soft_labels, _narrower(path, recipe) if is_general else {}))
+    return datasets
 
 
 def _fit_to_train_on(labels: list[Label], excluded: set[str], path: Path) -> list[Label]:
@@ -74,9 +74,9 @@ def _fit_to_train_on(labels: list[Label], excluded: set[str], path: Path) -> lis
 
 
 def _remixed(
-    labels: list[Label], data: TrainingSet, earlier: list[Course], random: Random
+    labels: list[Label], data: TrainingSet, earlier: list[Dataset], random: Random
 ) -> list[str]:
-    alike = (course.lessons for course in earlier if course.data.domain == data.domain)
+    alike = (dataset.labels for dataset in earlier if dataset.data.domain == data.domain)
     return remix(labels, targets(chain.from_iterable(alike)), data.remixed, random)
 
 
@@ -88,9 +88,11 @@ def _narrower(path: Path, recipe: Recipe) -> dict[str, str]:
 def _teach(
     teacher: Analyzer, texts: list[str], data: TrainingSet, temperature: float, saved: Path
 ) -> None:
-    lessons: list[Lesson] = []
+    soft_labels: list[SoftLabel] = []
     for low in tqdm(range(0, len(texts), TEACHER_CHUNK), f"Labelling {data.path}"):
-        lessons += from_teacher(teacher, texts[low : low + TEACHER_CHUNK], data.domain, temperature)
+        soft_labels += from_teacher(
+            teacher, texts[low : low + TEACHER_CHUNK], data.domain, temperature
+        )
     partial = saved.with_suffix(".partial")
-    partial.write_bytes(msgspec.json.encode(lessons))
+    partial.write_bytes(msgspec.json.encode(soft_labels))
     partial.replace(saved)

@@ -10,7 +10,7 @@ from tokenizers import Regex, Tokenizer, normalizers, pre_tokenizers
 
 from earful.errors import EarfulError
 from earful.model.folder import ModelConfig
-from earful.model.networks.reader import Network
+from earful.model.networks.base import Network
 
 EMOJI = "[\u2300-\u23ff\u2600-\u27bf\u2b00-\u2b55\U0001f1e6-\U0001f64f\U0001f680-\U0001faff]"
 SKIN_TONES = "[\U0001f3fb-\U0001f3ff]"
@@ -38,9 +38,8 @@ def add_emoji(network: Network, tokenizer: Tokenizer, config: ModelConfig) -> To
     config.encoder["vocab_size"] = len(table.weight)
 
     tokenizer = Tokenizer.from_str(json.dumps(stored))
-    steps = [*stored["normalizer"]["normalizers"]]
     tokenizer.normalizer = normalizers.Sequence(
-        [normalizers.Replace(Regex(SKIN_TONES), ""), *(tokenizer.normalizer[at] for at in range(len(steps)))]
+        [normalizers.Replace(Regex(SKIN_TONES), ""), *tokenizer.normalizer]
     )
     tokenizer.pre_tokenizer = pre_tokenizers.Sequence(
         [pre_tokenizers.Split(Regex(EMOJI), "isolated"), tokenizer.pre_tokenizer]

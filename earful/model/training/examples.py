@@ -1,4 +1,4 @@
-"""Lessons as token targets, and their order in a run."""
+"""Soft labels as token targets, and their order in a run."""
 
 from collections.abc import Iterator, Sequence
 from random import Random
@@ -10,11 +10,11 @@ from tokenizers import Tokenizer
 from earful.errors import EarfulError
 from earful.model.folder import ModelConfig
 from earful.model.tokens import Array, Batch, Tokens
-from earful.model.training.datasets import Course
+from earful.model.training.datasets import Dataset
 from earful.model.training.emoji import emoji_rows
-from earful.model.training.lessons import Lesson, varied
 from earful.model.training.point_examples import PointExamples
 from earful.model.training.recipe import Recipe
+from earful.model.training.soft_labels import SoftLabel, varied
 from earful.types import POLARITIES
 
 # Batches are cut from shuffled pools this many batches large, each sorted by length.
@@ -33,35 +33,35 @@ class Targets(NamedTuple):
 
 
 def _passes(
-    recipe: Recipe, courses: Sequence[Course], config: ModelConfig
-) -> Iterator[tuple[Lesson, int, int]]:
+    recipe: Recipe, datasets: Sequence[Dataset], config: ModelConfig
+) -> Iterator[tuple[SoftLabel, int, int]]:
     """Every reading of a text in the run, with its epoch and its embedding."""
     random = Random(recipe.seed)
     for epoch in range(recipe.epochs):
-        pools: dict[int, list[Lesson]] = {}
-        for data, lessons, narrower in courses:
+        pools: dict[int, list[SoftLabel]] = {}
+        for data, labels, narrower in datasets:
             wide = config.row(data.domain, data.source)
-            for lesson in lessons * data.passes(epoch):
-                narrowed = lesson.text in narrower and random.random() < NARROWED
-                row = config.row(narrower[lesson.text]) if narrowed else wide
-                pools.setdefault(row, []).append(lesson)
+            for label in labels * data.passes(epoch):
+                narrowed = label.text in narrower and random.random() < NARROWED
+                row = config.row(narrower[label.text]) if narrowed else wide
+                pools.setdefault(row, []).append(label)
         for row, pool in pools.items():
-            yield from ((lesson, epoch, row) for lesson in varied(pool, recipe.joined, random))
+            yield from ((label, epoch, row) for label in varied(pool, recipe.joined, random))
 
 
 class Examples:
     """Every window that a run reads."""
 
     def __init__(
-        self, recipe: Recipe, courses: Sequence[Course], tokenizer: Tokenizer, config: ModelConfig
+        self, recipe: Recipe, datasets: Sequence[Dataset], tokenizer: Tokenizer, config: ModelConfig
     ) -> None:
         self._recipe = recipe
         self.trained_words = emoji_rows(tokenizer) if recipe.social else []
-        passes = list(_passes(recipe, courses, config))
-        if not any(lesson.text.strip() for lesson, _, _ in passes):
+        passes = list(_passes(recipe, datasets, config))
+        if not any(label.text.strip() for label, _, _ in passes):
             raise EarfulError("The recipe leaves no text to train on.")
-        lessons, epochs, rows = zip(*passes, strict=True)
-        self.tokens = Tokens([lesson.text for lesson in lessons], np.array(rows), tokenizer, config)
+        labels, epochs, rows = zip(*passes, strict=True)
+        self.tokens = Tokens([label.text for label in labels], np.array(rows), tokenizer, config)
         self._epoch, self._row = np.array([epochs, rows])[:, self.tokens.text]
         self.weights = np.ones(len(self._row), np.float32)
         for domain, weight in recipe.domain_weights.items():
@@ -71,20 +71,20 @@ class Examples:
         self._boundaries = np.zeros((count, 2), np.float32)
         self._reach = np.zeros(count, np.int64)
         self._polarities = np.zeros((count, len(POLARITIES)), np.float32)
-        for text, lesson in enumerate(lessons):
-            self._mark(text, lesson)
-        self.points = PointExamples(self.tokens, lessons)
+        for text, label in enumerate(labels):
+            self._mark(text, label)
+        self.points = PointExamples(self.tokens, labels)
 
-    def _mark(self, text: int, lesson: Lesson) -> None:
+    def _mark(self, text: int, label: SoftLabel) -> None:
         # A teacher may cut one of our words in two. Its likelier part then speaks for the word.
-        for opening in sorted(lesson.openings, key=lambda opening: opening.chance):
+        for opening in sorted(label.starts, key=lambda opening: opening.chance):
             if span := self.tokens.locate(text, opening.start, opening.end):
                 first, last = span
                 self._boundaries[first, 0] = opening.chance
                 self._reach[first] = last - first
                 self._polarities[first] = opening.polarity
-        for end, chance in sorted(lesson.closings, key=lambda closing: closing[1]):
-            end = len(lesson.text[:end].rstrip())
+        for end, chance in sorted(label.ends, key=lambda closing: closing[1]):
+            end = len(label.text[:end].rstrip())
             if span := self.tokens.locate(text, end - 1, end):
                 self._boundaries[span[1], 1] = chance
 

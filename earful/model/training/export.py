@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from transformers import AttentionInterface
 
 from earful.model.folder import GRAPH, WEIGHTS
-from earful.model.networks.reader import Network
+from earful.model.networks.base import Network
 from earful.model.tokens import Batch
 
 OPSET = 24

@@ -9,9 +9,9 @@ from torch import Tensor
 from tqdm import tqdm
 from transformers import PreTrainedModel, get_linear_schedule_with_warmup
 
+from earful.model.networks.base import AspectTargets, Network
 from earful.model.networks.point_head import PointTargets
-from earful.model.networks.reader import Network, Wanted
-from earful.model.runtime_torch import autocast
+from earful.model.runtimes.torch import autocast
 from earful.model.tokens import Array
 from earful.model.training.examples import Examples
 from earful.model.training.recipe import Recipe
@@ -30,7 +30,7 @@ def joint_loss(network: Network, examples: Examples, rows: Array, polarity_weigh
     )
     with autocast(device):
         hidden = network.encode(ids, mask, domain)
-        finding, judging = network.loss(hidden, mask, domain, can_end, Wanted(*wanted))
+        finding, judging = network.loss(hidden, mask, domain, can_end, AspectTargets(*wanted))
     loss = (weights * (finding + polarity_weight * judging)).sum()
     if network.points:
         marks = (torch.from_numpy(array).to(device) for array in examples.points.batch(rows))

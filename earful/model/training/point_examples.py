@@ -1,4 +1,4 @@
-"""The marks of a run's texts, as targets for the head that finds points."""
+"""The points of a run's texts, as targets for the head that finds points."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from earful.model.points import BEGIN, INSIDE, OUTSIDE
 from earful.model.tokens import Array, Tokens
-from earful.model.training.lessons import Lesson, Mark
+from earful.model.training.soft_labels import SoftLabel, SoftPoint
 from earful.types import KINDS, VECTOR_WIDTH
 
 NEIGHBOURS = 2048
@@ -19,21 +19,21 @@ def _vectors(stored: Sequence[bytes | None]) -> Array:
 
 
 class PointExamples:
-    def __init__(self, tokens: Tokens, lessons: Sequence[Lesson]) -> None:
+    def __init__(self, tokens: Tokens, labels: Sequence[SoftLabel]) -> None:
         self._tokens = tokens
         self._tags = np.full(len(tokens.ids), UNKNOWN)
-        self._marks: list[list[tuple[int, int, Mark]]] = [[] for _ in lessons]
-        for text, lesson in enumerate(lessons):
-            for start, end in lesson.tagged:
+        self._marks: list[list[tuple[int, int, SoftPoint]]] = [[] for _ in labels]
+        for text, label in enumerate(labels):
+            for start, end in label.tagged:
                 if span := tokens.locate(text, start, end):
                     self._tags[span[0] : span[1] + 1] = OUTSIDE
-            for mark in lesson.marks:
+            for mark in label.points:
                 if span := tokens.locate(text, mark.start, mark.end):
                     first, last = span
                     self._marks[text].append((first, last, mark))
                     if self._tags[first] != UNKNOWN:
                         self._tags[first], self._tags[first + 1 : last + 1] = BEGIN, INSIDE
-        known = sorted({mark.vector for x in lessons for mark in x.marks if mark.vector})
+        known = sorted({mark.vector for x in labels for mark in x.points if mark.vector})
         chosen = np.random.default_rng(0).permutation(len(known))[:NEIGHBOURS]
         neighbours = _vectors([known[at] for at in chosen])
         self._neighbours = neighbours / np.linalg.norm(neighbours, axis=1, keepdims=True)

@@ -12,7 +12,7 @@ from transformers import AutoModel, AutoTokenizer
 
 from earful.errors import EarfulError
 from earful.model.folder import WORD_VECTORS
-from earful.model.networks.reader import WordVectors
+from earful.model.research.word_vectors import WordVectors
 from earful.model.tokens import Array
 
 # Files of vectors list the commonest words first, and the rest would only swell the model.

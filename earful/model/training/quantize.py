@@ -3,16 +3,20 @@
 import copy
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Final
 
 import torch
 from torch import Tensor, nn
 
-from earful.model.int8 import Int8Embedding, Int8Linear, Silu
-from earful.model.networks.reader import Network
+from earful.model.networks.base import Network
+from earful.model.networks.int8 import Int8Embedding, Int8Linear, Silu, row_scales
 from earful.model.tokens import Batch
 
 # Candidate bounds for a layer's inputs, as shares of the largest value seen.
 CLIPS = (1.0, 0.85, 0.7, 0.6, 0.5, 0.4, 0.3)
+# An x86 CPU without VNNI adds pairs of products in 16 bits, which full 8-bit weights overflow.
+WEIGHT_BITS: Final = 7
+DAMPING = 0.02
 
 
 def _layer_inputs(network: Network, batches: Sequence[Batch]) -> dict[nn.Module, list[Tensor]]:
@@ -33,6 +37,25 @@ def _layer_inputs(network: Network, batches: Sequence[Batch]) -> dict[nn.Module,
     return seen
 
 
+def _rounded(weight: Tensor, inputs: Tensor) -> tuple[Tensor, Tensor]:
+    """Rounds one column at a time, and lets the later columns make up for its error.
+
+    This is GPTQ (Frantar et al. 2022). Returns the whole numbers and each row's scale.
+    """
+    scale, largest = row_scales(weight, WEIGHT_BITS), (1 << WEIGHT_BITS - 1) - 1
+    products = inputs.T @ inputs
+    products.diagonal().add_(DAMPING * products.diagonal().mean() + 1e-6)
+    shares = torch.linalg.cholesky(torch.linalg.inv(products.double()), upper=True).float()
+    shares = (shares / shares.diagonal()[:, None]).T.contiguous()
+    columns = (weight / scale[:, None]).T.contiguous()
+    errors = torch.zeros_like(columns)
+    for at, column in enumerate(columns):
+        wanted = column - shares[at, :at] @ errors[:at]
+        column.copy_(wanted.round().clamp(-largest, largest))
+        errors[at] = wanted - column
+    return columns.T.to(torch.int8), scale
+
+
 def _fit(layer: nn.Linear, given: Tensor) -> Int8Linear:
     # A few channels are many times larger than the rest. Half of that gap moves into the weights.
     peaks = given.abs().amax(0)
@@ -50,7 +73,8 @@ def _fit(layer: nn.Linear, given: Tensor) -> Int8Linear:
         torch.clamp(inputs, bottom, top, out=rounded).div_(step).round_().mul_(step)
         return rounded.sub_(inputs).square_().sum().item()
 
-    return Int8Linear(layer, smoothing, *bounds(min(CLIPS, key=error)))
+    int8, scale = _rounded(layer.weight / smoothing, inputs)
+    return Int8Linear(layer, int8, scale, smoothing, *bounds(min(CLIPS, key=error)))
 
 
 def _streamline(network: Network) -> None:

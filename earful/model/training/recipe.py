@@ -117,7 +117,11 @@ class Recipe(msgspec.Struct, forbid_unknown_fields=True):
 
     @property
     def domains(self) -> list[str]:
-        return list(dict.fromkeys([*(data.domain for data in self.train), *self.narrower.values(), *self.copies]))
+        return list(
+            dict.fromkeys(
+                [*(data.domain for data in self.train), *self.narrower.values(), *self.copies]
+            )
+        )
 
     @property
     def sources(self) -> dict[str, str]:

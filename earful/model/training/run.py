@@ -15,15 +15,15 @@ from earful.model.analyzer import Analyzer
 from earful.model.folder import CARD, TOKENIZER, WEIGHTS, ModelConfig, write_config
 from earful.model.labels import read_labels
 from earful.model.metrics import Scores, score_predictions
-from earful.model.networks.reader import Network
-from earful.model.runtime_torch import pick_device
+from earful.model.networks.base import Network
+from earful.model.runtimes.torch import pick_device
 from earful.model.training.card import write_up
-from earful.model.training.datasets import read_courses
+from earful.model.training.datasets import read_datasets
 from earful.model.training.examples import Examples
 from earful.model.training.export import write_graph
 from earful.model.training.loop import fit
-from earful.model.training.point_marks import mark_points
-from earful.model.training.quantize import quantize
+from earful.model.training.point_labels import label_points
+from earful.model.training.quantize import WEIGHT_BITS, quantize
 from earful.model.training.recipe import Recipe, Split
 from earful.model.training.start import starting_point
 from earful.model.training.tuning import tune
@@ -50,13 +50,13 @@ def train(recipe: Recipe) -> list[tuple[Split, Scores]]:
     test = [(split, read_labels(Path(split.path))) for split in recipe.test]
 
     work = _work_folder(recipe)
-    courses = read_courses(recipe, work)
-    sizes = [len(course.lessons) for course in courses]
+    datasets = read_datasets(recipe, work)
+    sizes = [len(dataset.labels) for dataset in datasets]
     if network.points:
-        mark_points(recipe, courses, network.points, work)
+        label_points(recipe, datasets, network.points, work)
         config.space = network.points.space
-    examples = Examples(recipe, courses, tokenizer, config)
-    taught = sum(len(course.lessons) for course in courses if course.data.teacher)
+    examples = Examples(recipe, datasets, tokenizer, config)
+    taught = sum(len(dataset.labels) for dataset in datasets if dataset.data.teacher)
     log.info(
         "Training on %s: %s labels%s.",
         device.type,
@@ -137,6 +137,7 @@ def _save(
         rows = rows[:CALIBRATION_WINDOWS]
         batches = np.array_split(rows, -(-len(rows) // 16))
         network = quantize(network, [calibration.batch(batch)[0] for batch in batches])
+        config.weight_bits = WEIGHT_BITS
     weights = save(network.state_dict())
     (folder / WEIGHTS).write_bytes(weights)
     if calibration:

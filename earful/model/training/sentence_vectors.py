@@ -8,7 +8,7 @@ from tqdm import tqdm
 
 from earful.errors import EarfulError
 from earful.model.networks.point_head import GIST_WIDTH
-from earful.model.runtime_torch import autocast
+from earful.model.runtimes.torch import autocast
 from earful.model.tokens import Array, like_lengths
 from earful.model.training.pretrained import read_transformer
 

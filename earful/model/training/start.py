@@ -9,10 +9,10 @@ from tokenizers import Tokenizer
 from earful.errors import EarfulError
 from earful.model.folder import BUNDLED, FORMAT, Design, ModelConfig, read_config
 from earful.model.networks import build_network
+from earful.model.networks.base import Network
 from earful.model.networks.point_head import PointHead
-from earful.model.networks.reader import Network
-from earful.model.networks.tagger import Tagger
-from earful.model.runtime_torch import read_network
+from earful.model.research.tagger import Tagger
+from earful.model.runtimes.torch import read_network
 from earful.model.tokens import adapt_tokenizer, read_tokenizer
 from earful.model.training.emoji import add_emoji
 from earful.model.training.pretrained import Pretrained, read_transformer, read_vectors

@@ -12,11 +12,11 @@ from safetensors.numpy import load_file
 import earful
 from earful.model.folder import WEIGHTS, read_config
 from earful.model.training.adapt import SourceLabels, adaptation
-from earful.model.training.datasets import read_courses
+from earful.model.training.datasets import read_datasets
 from earful.model.training.examples import Examples
-from earful.model.training.lessons import from_label, from_teacher, varied
 from earful.model.training.recipe import Recipe, TrainingSet
 from earful.model.training.run import train
+from earful.model.training.soft_labels import from_label, from_teacher, varied
 from earful.model.training.start import starting_point
 from earful.types import Aspect, Label
 from tests.support.tiny import label, some_labels, write_encoder, write_labels
@@ -34,19 +34,21 @@ words = st.text("ab 😍.", max_size=6)
 
 @given(st.lists(st.builds(marked, words, st.text("xy.", min_size=1), words)), st.floats(0, 1))
 def test_varied_texts_keep_every_span_on_its_words(labels, share):
-    lessons = varied([from_label(one) for one in labels], share, Random(0))
-    terms = [lesson.text[o.start : o.end] for lesson in lessons for o in lesson.openings]
+    soft_labels = varied([from_label(one) for one in labels], share, Random(0))
+    terms = [
+        soft_label.text[o.start : o.end] for soft_label in soft_labels for o in soft_label.starts
+    ]
     assert sorted(terms) == sorted(one.aspects[0].term for one in labels)
-    for lesson in lessons:
-        assert [o.end for o in lesson.openings] == [end for end, _ in lesson.closings]
+    for soft_label in soft_labels:
+        assert [o.end for o in soft_label.starts] == [end for end, _ in soft_label.ends]
 
 
 def test_a_warmer_teacher_is_less_sure():
     teacher = earful.load(FORMAT_1, "cpu")
 
     def surest(temperature):
-        (lesson,) = from_teacher(teacher, ["the strap is awful ."], "general", temperature)
-        return max(opening.chance for opening in lesson.openings)
+        (soft_label,) = from_teacher(teacher, ["the strap is awful ."], "general", temperature)
+        return max(opening.chance for opening in soft_label.starts)
 
     assert 1 == surest(0) >= surest(1) > surest(3) > 0.5
 
@@ -56,7 +58,7 @@ def test_a_line_is_sometimes_read_under_the_narrower_domain_that_it_states(tmp_p
     data = TrainingSet(write_labels(tmp_path / "train.jsonl", labels), repeat=50)
     recipe = Recipe("unused", [data], start=str(FORMAT_1), narrower={"watch": "watches"})
     _, tokenizer, config = starting_point(recipe)
-    examples = Examples(recipe, read_courses(recipe, tmp_path), tokenizer, config)
+    examples = Examples(recipe, read_datasets(recipe, tmp_path), tokenizer, config)
     inputs, _ = examples.batch(np.concatenate(examples.schedule()))
     seen = {
         (length, config.domains[row])

@@ -17,7 +17,7 @@ from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from earful.model.folder import ModelConfig
-from earful.model.runtime_torch import TorchRuntime
+from earful.model.runtimes.torch import TorchRuntime
 from earful.model.tokens import Array, Batch, like_lengths
 
 log = logging.getLogger(__name__)

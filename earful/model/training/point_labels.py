@@ -11,12 +11,20 @@ from earful.model.analyzer import Analyzer
 from earful.model.folder import BUNDLED
 from earful.model.labels.points import LEAVING, VAGUE, LabelledPoint, PointLabel, read_points
 from earful.model.networks.point_head import LITERAL_SHARE, PointHead
-from earful.model.points import FLAGS, KIND, VECTOR, point_spans, softmax, span_means, token_features
+from earful.model.points import (
+    FLAGS,
+    KIND,
+    VECTOR,
+    point_spans,
+    softmax,
+    span_means,
+    token_features,
+)
 from earful.model.tokens import Array
-from earful.model.training.datasets import TEACHER_CHUNK, Course
-from earful.model.training.lessons import Lesson, Mark
+from earful.model.training.datasets import TEACHER_CHUNK, Dataset
 from earful.model.training.recipe import Recipe
 from earful.model.training.sentence_vectors import sentence_vectors, unit
+from earful.model.training.soft_labels import SoftLabel, SoftPoint
 from earful.types import KINDS
 
 CLAUSE = re.compile(r"\w[^.!?,;\n]{8,}")
@@ -24,55 +32,57 @@ CLAUSE = re.compile(r"\w[^.!?,;\n]{8,}")
 MOST_CLAUSES = 2
 
 
-def mark_points(recipe: Recipe, courses: Sequence[Course], head: PointHead, work: Path) -> None:
-    """Fills in the marks of every lesson."""
+def label_points(recipe: Recipe, datasets: Sequence[Dataset], head: PointHead, work: Path) -> None:
+    """Fills in the points of every soft label."""
     if recipe.gist_encoder:
-        _from_labels(recipe.gist_encoder, courses, head, work)
+        _from_labels(recipe.gist_encoder, datasets, head, work)
         return
     start = Analyzer(recipe.start or BUNDLED, recipe.device)
-    for data, lessons, _ in courses:
-        for low in range(0, len(lessons), TEACHER_CHUNK):
-            _rehearse(start, lessons[low : low + TEACHER_CHUNK], data.domain)
+    for data, labels, _ in datasets:
+        for low in range(0, len(labels), TEACHER_CHUNK):
+            _rehearse(start, labels[low : low + TEACHER_CHUNK], data.domain)
 
 
 def _stored(vector: Array) -> bytes:
     return vector.astype(np.float16).tobytes()
 
 
-def _rehearse(start: Analyzer, lessons: list[Lesson], domain: str) -> None:
+def _rehearse(start: Analyzer, labels: list[SoftLabel], domain: str) -> None:
     """The starting model's own points, which hold them in place while the encoder moves."""
     row = start.config.row(domain) if domain in start.domains else 0
-    tokens = start.tokenize([lesson.text for lesson in lessons], np.full(len(lessons), row))
+    tokens = start.tokenize([label.text for label in labels], np.full(len(labels), row))
     features = token_features(tokens, start.run(tokens))
     first, stop = point_spans(tokens, features)
     means = span_means(features, first, stop)
     traits = np.hstack([softmax(means[:, KIND]), 1 / (1 + np.exp(-means[:, FLAGS]))])
-    for lesson in lessons:
-        lesson.tagged = [(0, len(lesson.text))]
+    for label in labels:
+        label.tagged = [(0, len(label.text))]
     for at, text in enumerate(np.searchsorted(tokens.bounds, first, "right") - 1):
         span = int(tokens.starts[first[at]]), int(tokens.ends[stop[at] - 1])
-        lessons[text].marks.append(Mark(*span, traits[at].tolist(), _stored(means[at, VECTOR])))
+        labels[text].points.append(
+            SoftPoint(*span, traits[at].tolist(), _stored(means[at, VECTOR]))
+        )
 
 
-def _from_labels(encoder: str, courses: Sequence[Course], head: PointHead, work: Path) -> None:
-    labels: dict[str, PointLabel] = {}
-    for path in dict.fromkeys(course.data.path for course in courses):
-        labels |= read_points(Path(path))
-    lessons = [lesson for course in courses for lesson in course.lessons]
-    labelled: list[tuple[Mark, str, LabelledPoint]] = []
-    for lesson in lessons:
-        if label := labels.get(lesson.text):
-            lesson.tagged = [(0, len(lesson.text))]
-            for point in label.points or []:
-                lesson.marks.append(Mark(point.start, point.end, _traits(point)))
+def _from_labels(encoder: str, datasets: Sequence[Dataset], head: PointHead, work: Path) -> None:
+    stated: dict[str, PointLabel] = {}
+    for path in dict.fromkeys(dataset.data.path for dataset in datasets):
+        stated |= read_points(Path(path))
+    labels = [label for dataset in datasets for label in dataset.labels]
+    labelled: list[tuple[SoftPoint, str, LabelledPoint]] = []
+    for label in labels:
+        if known := stated.get(label.text):
+            label.tagged = [(0, len(label.text))]
+            for point in known.points or []:
+                label.points.append(SoftPoint(point.start, point.end, _traits(point)))
                 if point.gist not in (VAGUE, LEAVING):
-                    labelled.append((lesson.marks[-1], label.product, point))
+                    labelled.append((label.points[-1], known.product, point))
         else:
-            clauses = sorted(CLAUSE.finditer(lesson.text), key=lambda clause: -len(clause[0]))
-            lesson.marks = [Mark(*clause.span()) for clause in clauses[:MOST_CLAUSES]]
+            clauses = sorted(CLAUSE.finditer(label.text), key=lambda clause: -len(clause[0]))
+            label.points = [SoftPoint(*clause.span()) for clause in clauses[:MOST_CLAUSES]]
 
-    marks = [mark for lesson in lessons for mark in lesson.marks]
-    quotes = [lesson.text[m.start : m.end] for lesson in lessons for m in lesson.marks]
+    marks = [mark for label in labels for mark in label.points]
+    quotes = [label.text[m.start : m.end] for label in labels for m in label.points]
     names = [name for _, _, point in labelled for name in (point.gist, point.theme) if name]
     vectors = sentence_vectors(encoder, [*quotes, *names], work / "vectors.npy")
     literals = np.stack([vectors[quote] for quote in quotes])

@@ -12,21 +12,37 @@ from safetensors.torch import load_file
 from earful.errors import EarfulError
 from earful.model.cores import usable_cores
 from earful.model.folder import WEIGHTS, ModelConfig, damaged
-from earful.model.int8 import dequantize
 from earful.model.networks import build_network
-from earful.model.networks.reader import Network
+from earful.model.networks.base import Network
+from earful.model.networks.int8 import dequantize
 from earful.model.tokens import Array, Batch, like_lengths
 
 log = logging.getLogger(__name__)
 
 
+def gpu_problem() -> str | None:
+    """Why torch cannot use a GPU here, if it cannot."""
+    if not torch.cuda.is_available():
+        return "torch finds no CUDA GPU"
+    # torch calls a GPU available even when its build has no kernels for one so old.
+    try:
+        torch.ones(1, device="cuda").add_(1).item()
+    except RuntimeError as error:
+        problem = f"torch cannot run on this GPU: {str(error).splitlines()[0]}"
+        log.warning("%s", problem[0].upper() + problem[1:])
+        return problem
+    return None
+
+
 def pick_device(name: str) -> torch.device:
     if torch.get_num_threads() > usable_cores():  # torch knows nothing of a container's quota
         torch.set_num_threads(usable_cores())
-    available = torch.cuda.is_available()
-    if name == "cuda" and not available:
-        raise EarfulError("Device 'cuda' was asked for, but torch finds no CUDA GPU.")
-    return torch.device("cuda" if available and name != "cpu" else "cpu")
+    if name == "cpu":
+        return torch.device("cpu")
+    problem = gpu_problem()
+    if problem and name == "cuda":
+        raise EarfulError(f"Device 'cuda' was asked for, but {problem}.")
+    return torch.device("cpu" if problem else "cuda")
 
 
 def autocast(device: torch.device) -> torch.autocast:

@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 
 from earful.model.folder import ModelConfig
-from earful.model.networks import crf
-from earful.model.networks.reader import Network, Wanted, members
+from earful.model.networks.base import AspectTargets, Network, members
+from earful.model.research import crf
 from earful.types import POLARITIES
 
 # A tag is `place * KINDS + polarity`. The last one is outside every span.
@@ -50,7 +50,7 @@ class Tagger(Network):
         return self.tags(hidden).float(), self.transitions[domain], mask
 
     def loss(
-        self, hidden: Tensor, mask: Tensor, domain: Tensor, can_end: Tensor, wanted: Wanted
+        self, hidden: Tensor, mask: Tensor, domain: Tensor, can_end: Tensor, wanted: AspectTargets
     ) -> tuple[Tensor, Tensor]:
         tags = tags_of(wanted.boundaries[..., 0] >= 0.5, wanted.last, wanted.polarities.argmax(-1))
         surprise = -crf.log_likelihood(*self._chain(hidden, mask, domain), tags)

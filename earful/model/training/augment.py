@@ -1,4 +1,4 @@
-"""Which texts a teacher should label: new ones mixed from old, and those that puzzle its pupil."""
+"""Chooses texts for a teacher to label: new ones mixed from old, or the hardest for the student."""
 
 import re
 from collections import defaultdict
@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from random import Random
 
 from earful.model.analyzer import Analyzer
-from earful.model.training.lessons import Lesson, from_teacher
+from earful.model.training.soft_labels import SoftLabel, from_teacher
 from earful.types import Label
 
 # The chances that a remix replaces a target, and any other word.
@@ -15,8 +15,8 @@ NEW_TARGET, NEW_WORD = 0.6, 0.12
 Neighbours = tuple[str, str]
 
 
-def targets(lessons: Iterable[Lesson]) -> set[str]:
-    return {x.text[o.start : o.end] for x in lessons for o in x.openings if o.chance >= 0.5}
+def targets(labels: Iterable[SoftLabel]) -> set[str]:
+    return {x.text[o.start : o.end] for x in labels for o in x.starts if o.chance >= 0.5}
 
 
 def _pieces(label: Label) -> Iterator[tuple[str, Neighbours | None]]:
@@ -54,14 +54,14 @@ def remix(labels: Sequence[Label], terms: set[str], count: int, random: Random) 
     return [text for text in dict.fromkeys(texts) if text not in known]
 
 
-def _doubt(lesson: Lesson) -> float:
+def _doubt(label: SoftLabel) -> float:
     """For its length, since training pays by the token."""
-    opening = sum(o.chance * (2 - o.chance - max(o.polarity)) for o in lesson.openings)
-    closing = sum(chance * (1 - chance) for _, chance in lesson.closings)
-    return (opening + closing) / (len(lesson.text) + 40)
+    opening = sum(o.chance * (2 - o.chance - max(o.polarity)) for o in label.starts)
+    closing = sum(chance * (1 - chance) for _, chance in label.ends)
+    return (opening + closing) / (len(label.text) + 40)
 
 
-def hardest(pupil: Analyzer, texts: list[str], domain: str, share: float) -> list[str]:
-    """The share of `texts` that `pupil` is least sure of."""
-    ranked = sorted(from_teacher(pupil, texts, domain, 1.0), key=_doubt, reverse=True)
-    return [lesson.text for lesson in ranked[: round(share * len(texts))]]
+def hardest(student: Analyzer, texts: list[str], domain: str, share: float) -> list[str]:
+    """The share of `texts` that `student` is least sure of."""
+    ranked = sorted(from_teacher(student, texts, domain, 1.0), key=_doubt, reverse=True)
+    return [label.text for label in ranked[: round(share * len(texts))]]

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from earful.model.labels import fingerprint, read_labels
-from earful.model.training.datasets import read_courses
-from earful.model.training.practice import hardest, remix
+from earful.model.training.augment import hardest, remix
+from earful.model.training.datasets import read_datasets
 from earful.model.training.recipe import Recipe, TrainingSet
 from earful.types import Aspect, Label
 from tests.support.tiny import label, write_labels
@@ -43,9 +43,9 @@ def test_remixes_take_targets_from_their_own_domain_and_are_never_evaluation_tex
     sets.append(written("strap", teacher=FORMAT_1, remixed=200))
     (tmp_path / "prints.txt").write_text(fingerprint("the screen is great"))
     recipe = Recipe("unused", sets, exclude=[str(tmp_path / "prints.txt")])
-    (lesson,) = read_courses(recipe, tmp_path)[-1].lessons
-    assert lesson.text == "the price is great ."
-    assert lesson.openings
+    (soft_label,) = read_datasets(recipe, tmp_path)[-1].labels
+    assert soft_label.text == "the price is great ."
+    assert soft_label.starts
 
 
 def test_the_hardest_text_is_the_one_with_the_least_confident_aspects(analyzer):

@@ -7,15 +7,16 @@ from torch import Tensor, nn
 from transformers import AutoConfig, AutoModel
 
 from earful.model.folder import WORD_VECTORS, ModelConfig
-from earful.model.networks.bilstm import BiLSTM
 from earful.model.networks.point_head import PointHead
+from earful.model.research.bilstm import BiLSTM
+from earful.model.research.word_vectors import WordVectors
 
 IMPOSSIBLE = -1e4
 # The width of a domain embedding from which a BiLSTM's weights are generated.
 GENERATOR_WIDTH = 8
 
 
-class Wanted(NamedTuple):
+class AspectTargets(NamedTuple):
     """The fields of `examples.Targets`, on the network's device."""
 
     can_start: Tensor
@@ -24,25 +25,16 @@ class Wanted(NamedTuple):
     polarities: Tensor
 
 
+def from_each_token(batch: Tensor) -> Tensor:
+    """For each token of a row, the tokens from it onwards."""
+    column = torch.arange(batch.shape[1], device=batch.device)
+    return column >= column[:, None]
+
+
 def members(last: Tensor) -> Tensor:
     """For the span that runs from each token to its entry in `last`, the tokens that it holds."""
     column = torch.arange(last.shape[1], device=last.device)
-    return (column >= column[:, None]) & (column <= last[..., None])
-
-
-class WordVectors(nn.Module):
-    """Stands where a transformer would, and gives each word its vector alone."""
-
-    def __init__(self, words: int, width: int) -> None:
-        super().__init__()
-        self.words = nn.Embedding(words, width)
-        self.dropout = nn.Dropout(0.3)
-
-    def get_input_embeddings(self) -> nn.Embedding:
-        return self.words
-
-    def forward(self, inputs_embeds: Tensor, attention_mask: Tensor) -> tuple[Tensor]:
-        return (self.dropout(inputs_embeds),)
+    return from_each_token(last) & (column <= last[..., None])
 
 
 def _untrained_encoder(shape: dict[str, Any]) -> nn.Module:
@@ -99,7 +91,7 @@ class Network(nn.Module):
         raise NotImplementedError
 
     def loss(
-        self, hidden: Tensor, mask: Tensor, domain: Tensor, can_end: Tensor, wanted: Wanted
+        self, hidden: Tensor, mask: Tensor, domain: Tensor, can_end: Tensor, wanted: AspectTargets
     ) -> tuple[Tensor, Tensor]:
         """For each row, the loss on finding spans and the loss on their polarity."""
         raise NotImplementedError

@@ -10,15 +10,15 @@ from torch import Tensor, nn
 RUNTIME_OPS = "com.microsoft"
 
 
-def _quantize_rows(weight: Tensor) -> tuple[Tensor, Tensor]:
-    scale = weight.abs().amax(1).clamp(min=1e-8) / 127
-    return (weight / scale[:, None]).round().to(torch.int8), scale
+def row_scales(weight: Tensor, bits: int) -> Tensor:
+    return weight.abs().amax(1).clamp(min=1e-8) / ((1 << bits - 1) - 1)
 
 
 class Int8Embedding(nn.Module):
     def __init__(self, layer: nn.Embedding) -> None:
         super().__init__()
-        self.int8, self.scale = map(nn.Buffer, _quantize_rows(layer.weight.detach()))
+        self.scale = nn.Buffer(row_scales(layer.weight.detach(), 8))
+        self.int8 = nn.Buffer((layer.weight.detach() / self.scale[:, None]).round().to(torch.int8))
 
     def forward(self, ids: Tensor) -> Tensor:
         rows = nn.functional.embedding(ids, self.int8).float()
@@ -28,11 +28,17 @@ class Int8Embedding(nn.Module):
 class Int8Linear(nn.Module):
     """Only for export: `forward` names the runtime's operators and computes nothing."""
 
-    def __init__(self, layer: nn.Linear, smoothing: Tensor, low: float, high: float) -> None:
+    def __init__(
+        self,
+        layer: nn.Linear,
+        int8: Tensor,
+        scale: Tensor,
+        smoothing: Tensor,
+        low: float,
+        high: float,
+    ) -> None:
         """`low` and `high` bound the inputs once `smoothing` has multiplied each channel."""
         super().__init__()
-        weight = layer.weight.detach()
-        int8, scale = _quantize_rows(weight / smoothing)
         step = (max(high, 1e-6) - min(low, 0.0)) / 255
         self.int8 = nn.Buffer(int8.T.contiguous())
         self.scale = nn.Buffer(scale)

@@ -1,4 +1,4 @@
-"""What a text teaches, in characters: a label's certainties, or a teacher's chances."""
+"""Training targets in character offsets: from a label, or a teacher's probabilities."""
 
 from collections.abc import Sequence
 from random import Random
@@ -11,14 +11,14 @@ from earful.model.analyzer import Analyzer
 from earful.model.points import softmax
 from earful.types import POLARITIES, Label
 
-# A teacher's chances below this count as none, which keeps lessons small.
+# A teacher's chances below this count as none, which keeps soft labels small.
 FAINTEST = 0.01
 MOST_JOINED = 5
 # Of the texts that end in a full stop, the share that a varied pass reads without it.
 UNSTOPPED = 0.15
 
 
-class Opening(Struct, array_like=True, gc=False):
+class SpanStart(Struct, array_like=True, gc=False):
     """The chance that a span starts here; and if one does, where it ends and how it is judged."""
 
     start: int
@@ -27,7 +27,7 @@ class Opening(Struct, array_like=True, gc=False):
     polarity: list[float]
 
 
-class Mark(Struct, array_like=True, gc=False):
+class SoftPoint(Struct, array_like=True, gc=False):
     """A span, with whatever is known of it as a point. Vectors are float16."""
 
     start: int
@@ -39,31 +39,31 @@ class Mark(Struct, array_like=True, gc=False):
     literal: bytes | None = None
 
 
-class Lesson(Struct, array_like=True, gc=False):
+class SoftLabel(Struct, array_like=True, gc=False):
     text: str
-    openings: list[Opening]
+    starts: list[SpanStart]
     # Where a span may end, and the chance that one does.
-    closings: list[tuple[int, float]]
-    marks: list[Mark] = []
-    # The stretches of the text in which every point is among the marks.
+    ends: list[tuple[int, float]]
+    points: list[SoftPoint] = []
+    # The stretches of the text in which every point is in `points`.
     tagged: list[tuple[int, int]] = []
 
 
-def from_label(label: Label) -> Lesson:
-    openings = [
-        Opening(a.start, a.end, 1.0, [float(a.polarity == name) for name in POLARITIES])
+def from_label(label: Label) -> SoftLabel:
+    starts = [
+        SpanStart(a.start, a.end, 1.0, [float(a.polarity == name) for name in POLARITIES])
         for a in label.aspects
     ]
-    return Lesson(label.text, openings, [(aspect.end, 1.0) for aspect in label.aspects])
+    return SoftLabel(label.text, starts, [(aspect.end, 1.0) for aspect in label.aspects])
 
 
 def from_teacher(
     teacher: Analyzer, texts: list[str], domain: str, temperature: float
-) -> list[Lesson]:
+) -> list[SoftLabel]:
     """At temperature 0, the teacher's aspects. Above it, its doubts as well."""
     if not temperature:
         return [from_label(label) for label in map(Label, texts, teacher.analyze(texts, domain))]
-    lessons = [Lesson(text, [], []) for text in texts]
+    labels = [SoftLabel(text, [], []) for text in texts]
     tokens = teacher.tokenize(texts, np.full(len(texts), teacher.config.row(domain)))
     for text, token, _, can_start, can_end, outputs in teacher.run(tokens):
         chances = 1 / (1 + np.exp(-outputs.boundaries / temperature))
@@ -71,52 +71,52 @@ def from_teacher(
         for row, column in np.argwhere(can_start & (chances[..., 0] >= FAINTEST)):
             first = token[row, column]
             last = first + outputs.last[row, column] - column
-            opening = Opening(
+            opening = SpanStart(
                 int(tokens.starts[first]),
                 int(tokens.ends[last]),
                 round(float(chances[row, column, 0]), 3),
                 polarities[row, column].tolist(),
             )
-            lessons[text[row]].openings.append(opening)
+            labels[text[row]].starts.append(opening)
         for row, column in np.argwhere(can_end & (chances[..., 1] >= FAINTEST)):
             end, chance = tokens.ends[token[row, column]], chances[row, column, 1]
-            lessons[text[row]].closings.append((int(end), round(float(chance), 3)))
-    return lessons
+            labels[text[row]].ends.append((int(end), round(float(chance), 3)))
+    return labels
 
 
-def joined(lessons: Sequence[Lesson]) -> Lesson:
-    whole, shift = Lesson(" ".join(lesson.text for lesson in lessons), [], []), 0
-    for lesson in lessons:
-        whole.openings += [
-            Opening(o.start + shift, o.end + shift, o.chance, o.polarity) for o in lesson.openings
+def joined(labels: Sequence[SoftLabel]) -> SoftLabel:
+    whole, shift = SoftLabel(" ".join(label.text for label in labels), [], []), 0
+    for label in labels:
+        whole.starts += [
+            SpanStart(o.start + shift, o.end + shift, o.chance, o.polarity) for o in label.starts
         ]
-        whole.closings += [(end + shift, chance) for end, chance in lesson.closings]
-        whole.marks += [replace(m, start=m.start + shift, end=m.end + shift) for m in lesson.marks]
-        whole.tagged += [(start + shift, end + shift) for start, end in lesson.tagged]
-        shift += len(lesson.text) + 1
+        whole.ends += [(end + shift, chance) for end, chance in label.ends]
+        whole.points += [replace(m, start=m.start + shift, end=m.end + shift) for m in label.points]
+        whole.tagged += [(start + shift, end + shift) for start, end in label.tagged]
+        shift += len(label.text) + 1
     return whole
 
 
-def _unstopped(lesson: Lesson) -> Lesson:
-    text = lesson.text.rstrip(". ")
-    if any(end > len(text) for end, _ in lesson.closings):
-        return lesson
+def _unstopped(label: SoftLabel) -> SoftLabel:
+    text = label.text.rstrip(". ")
+    if any(end > len(text) for end, _ in label.ends):
+        return label
     return replace(
-        lesson,
+        label,
         text=text,
-        openings=[o for o in lesson.openings if o.end <= len(text)],
-        marks=[replace(m, end=min(m.end, len(text))) for m in lesson.marks if m.start < len(text)],
-        tagged=[(start, min(end, len(text))) for start, end in lesson.tagged],
+        starts=[o for o in label.starts if o.end <= len(text)],
+        points=[replace(m, end=min(m.end, len(text))) for m in label.points if m.start < len(text)],
+        tagged=[(start, min(end, len(text))) for start, end in label.tagged],
     )
 
 
-def varied(lessons: Sequence[Lesson], share: float, random: Random) -> list[Lesson]:
+def varied(labels: Sequence[SoftLabel], share: float, random: Random) -> list[SoftLabel]:
     """As text arrives: `share` of it run together into longer comments, some without its stop."""
     if not share:
-        return list(lessons)
+        return list(labels)
     pool = [
-        _unstopped(lesson) if random.random() < UNSTOPPED else lesson
-        for lesson in random.sample(lessons, len(lessons))
+        _unstopped(label) if random.random() < UNSTOPPED else label
+        for label in random.sample(labels, len(labels))
     ]
     at = len(pool) - int(share * len(pool))
     result = pool[:at]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from earful.model.cores import usable_cores
-from earful.model.folder import GRAPH, damaged
+from earful.model.folder import GRAPH, ModelConfig, damaged
 from earful.model.tokens import Array, Batch, like_lengths
 
 # ONNX Runtime reports usage to its maker unless this is set before it is imported.
@@ -24,13 +24,13 @@ def _has_vnni() -> bool:
 class OnnxRuntime:
     device = "cpu"
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, config: ModelConfig) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # a batch per core beats all cores on one batch
         options.enable_mem_pattern = False  # it keeps a plan for every shape it has seen
         options.log_severity_level = 4
-        if not _has_vnni():
-            # x86 then saturates on signed weights. Unsigned ones are exact, but much slower.
+        if config.weight_bits == 8 and not _has_vnni():
+            # x86 then overflows on signed weights. Unsigned ones are exact, but much slower.
             options.add_session_config_entry("session.x64quantprecision", "1")
         try:
             self._session = onnxruntime.InferenceSession(

@@ -26,7 +26,7 @@ class Runtime(Protocol):
         """The outputs of a `Network`. Called from up to `streams` threads at once."""
 
 
-class Read(NamedTuple):
+class BatchResult(NamedTuple):
     """One batch: each row's text, each cell's token, and what the network made of them."""
 
     text: Array
@@ -64,16 +64,16 @@ class Streams:
             self._for_chunks = ThreadPoolExecutor(CHUNKS_AT_ONCE)
             list(self._for_chunks.map(work, chain(first, chunks)))
 
-    def read(self, tokens: Tokens) -> list[Read]:
+    def read(self, tokens: Tokens) -> list[BatchResult]:
         run, batches = partial(self._run, tokens), list(self._runtime.batches(tokens.lengths))
         if len(batches) > 1 and not self._for_batches:
             self._for_batches = ThreadPoolExecutor(self._runtime.streams)
         return list(self._for_batches.map(run, batches) if self._for_batches else map(run, batches))
 
-    def _run(self, tokens: Tokens, windows: Array) -> Read:
+    def _run(self, tokens: Tokens, windows: Array) -> BatchResult:
         if not self._hurried:
             give_way()
         batch, token, can_start = tokens.batch(windows)
         outputs = Outputs(*self._runtime.run(batch))
         owned = tokens.owned(windows, token.shape[1])
-        return Read(tokens.text[windows], token, owned, can_start, batch.can_end, outputs)
+        return BatchResult(tokens.text[windows], token, owned, can_start, batch.can_end, outputs)

@@ -1,0 +1,1 @@
+"""Parts of the published systems that we compare with. The bundled model uses none of them."""
