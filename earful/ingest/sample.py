@@ -19,5 +19,5 @@ def read_sample(now: datetime, held_back: int) -> tuple[list[Comment], list[Comm
     for comment in comments:
         assert comment.created_at and last
         comment.created_at += now - last
-        comment.tags = {"invented": True}
+        comment.tags = {**(comment.tags or {}), "invented": True}
     return history, live
