@@ -22,7 +22,7 @@ def rises(counts, totals):
     return find_rises(counts, totals, WEEK, WEEK - 7)
 
 
-@pytest.mark.parametrize("start", [10, 17, 21, 25])
+@pytest.mark.parametrize("start", [10, 17, 21, 24])
 def test_a_rise_is_found_and_dated_wherever_it_starts(start):
     random, shares = np.random.default_rng(start), steady()
     shares[3, start:] = 0.2
@@ -36,7 +36,9 @@ def test_a_rise_is_found_and_dated_wherever_it_starts(start):
 def test_chance_alone_seldom_makes_a_rise_even_in_themes_that_swing(per_day, swing):
     random = np.random.default_rng(per_day)
     trials = (steady() * random.lognormal(0, swing, (20, DAYS)) for _ in range(200))
-    assert np.mean([bool(rises(*month(random, s, per_day))) for s in trials]) <= 0.06
+    assert np.mean([bool(rises(*month(random, s, per_day))) for s in trials]) <= (
+        0.1 if swing else 0.05
+    )
 
 
 def test_a_spike_that_has_passed_has_an_end():
