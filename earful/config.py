@@ -20,6 +20,9 @@ from earful.types import DEFAULT_DOMAIN, Device, SourceName
 FILE = Path("earful.toml")
 PREFIX = "EARFUL_"
 
+# The settings that are one of a few words, and the letter case of those words.
+_ANY_CASE = {"device": str.lower, "log_format": str.lower, "kafka_mechanism": str.upper}
+
 Port = Annotated[int, Meta(ge=0, le=65535)]
 Positive = Annotated[int, Meta(gt=0)]
 
@@ -163,8 +166,12 @@ def read_settings(path: Path | None = None) -> Settings:
         alerts := values.setdefault("alerts", {}), dict
     ):
         alerts["notify"] = notify.split()
+    values |= _from_variables()
+    for name, fold in _ANY_CASE.items():
+        if isinstance(values.get(name), str):
+            values[name] = fold(values[name].strip())
     try:
-        return msgspec.convert(values | _from_variables(), Settings, strict=False)
+        return msgspec.convert(values, Settings, strict=False)
     except msgspec.ValidationError as error:
         problem = str(error).replace("Object contains unknown field", "unknown key")
         raise EarfulError(f"Bad settings: {problem.replace('$.', '')}.") from None

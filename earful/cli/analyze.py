@@ -6,7 +6,8 @@ from datetime import UTC
 import click
 import msgspec
 
-from earful.cli.common.options import file_options, format_option
+from earful.cli.common.file_options import file_options
+from earful.cli.common.options import format_option
 from earful.cli.common.scoring import Scorer, with_scorer
 from earful.cli.common.terminal import highlighted, note
 from earful.errors import EarfulError
@@ -50,13 +51,15 @@ def _from_texts(texts: Iterable[str]) -> Iterator[Record]:
 
 
 def _from_file(name: str, options: FileOptions) -> Iterator[Record | Reject]:
+    from earful.ingest.files.description import describe
     from earful.ingest.files.reader import open_comments
     from earful.ingest.files.rows import Stamp
 
     # Dates play no part here, so one that is ambiguous or unreadable need stop nothing.
     undated = options.columns | {"created_at": NO_COLUMN, "revised_at": NO_COLUMN}
-    with open_comments(name, replace(options, columns=undated)) as file:
-        note(file.describe())
+    with open_comments(name, replace(options, columns=undated, erase_authors=True)) as file:
+        for line in describe(file, brief=True):
+            note(line)
         yield from file.records(Stamp("file"))
 
 

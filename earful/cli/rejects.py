@@ -7,7 +7,7 @@ from earful.cli.common.terminal import note
 from earful.config import Settings
 from earful.storage.database import open_database
 from earful.storage.write.rejects import KeptReject, forget_rejects, kept_rejects
-from earful.tasks.importing import retry_rejects, sender
+from earful.tasks.sending import retry_rejects, sender
 
 PAYLOAD_SHOWN = 60
 

@@ -389,13 +389,25 @@ CREATE TABLE earful.hourly (
     PRIMARY KEY (hour, topic, source, subject)
 ) WITH (fillfactor=85);
 
+CREATE TABLE earful.import_additions (
+    import_id bigint NOT NULL,
+    source text NOT NULL,
+    ids text[] NOT NULL
+);
+CREATE INDEX import_additions_import_id_idx ON earful.import_additions (import_id);
+
 CREATE TABLE earful.imports (
     source text NOT NULL,
     sha256 text NOT NULL,
     first_at timestamp with time zone NOT NULL DEFAULT clock_timestamp(),
-    identity text NOT NULL DEFAULT ''::text,
-    reading text NOT NULL DEFAULT ''::text,
-    PRIMARY KEY (source, sha256)
+    id bigint NOT NULL GENERATED ALWAYS AS IDENTITY,
+    name text NOT NULL DEFAULT ''::text,
+    layout text NOT NULL DEFAULT ''::text,
+    time_zone text NOT NULL DEFAULT ''::text,
+    imported_at timestamp with time zone NOT NULL DEFAULT now(),
+    added bigint NOT NULL DEFAULT 0,
+    removed boolean NOT NULL DEFAULT false,
+    PRIMARY KEY (id)
 );
 
 CREATE TABLE earful.inbox (

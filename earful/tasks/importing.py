@@ -1,171 +1,135 @@
-"""Takes a file through the pipeline, and tallies what became of its rows."""
+"""Takes a file through the pipeline. The command line and the dashboard's upload both call this."""
 
 import threading
-import time
 from collections import deque
 from collections.abc import Callable, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import replace
+from datetime import timedelta
+from pathlib import Path
 
+import msgspec
 from sqlalchemy import Engine
 
-from earful.broker.inbox import Inbox
-from earful.broker.messages import BATCHES_AT_ONCE, GATHER_SECONDS, Message, decode
-from earful.broker.publisher import Publisher
+from earful.broker.publisher import Publisher, open_publisher
 from earful.config import Settings
-from earful.errors import Stopped
+from earful.errors import EarfulError
 from earful.ingest.chunks import in_chunks
-from earful.model.language import may_be_english
-from earful.storage.admin.workers import live_workers
-from earful.storage.database import retry
+from earful.ingest.files.options import FileOptions
+from earful.ingest.files.reader import CommentFile, reading_errors
+from earful.ingest.files.rows import Stamp
 from earful.storage.state import read_state
-from earful.storage.write.plan import Arrivals, Plan, make_plan
-from earful.storage.write.rejects import KeptReject, set_aside
-from earful.types import Comment, Deletion, Record, Reject
-from earful.workers.score import Worker, drain_inbox
+from earful.storage.write.erasure import refuse_if_erased
+from earful.storage.write.imports import (
+    begin_import,
+    imports_of,
+)
+from earful.tasks.import_chunks import import_chunks
+from earful.tasks.reimporting import Reimport, layout_of
+from earful.tasks.sending import InboxSender, sender
+from earful.tasks.tally import Tally
+from earful.types import Record, Reject, storable
+from earful.workers.scheduler import apply_retention
 
-REJECTS_SHOWN = 10
-# An import leaves the work to a running worker, unless that stores nothing for this long.
-PATIENCE_SECONDS = 5
-
-Sender = Callable[[list[Record]], object]
-
-
-@dataclass
-class Tally:
-    read: int = 0
-    new: int = 0
-    changed: int = 0
-    deletions: int = 0
-    not_scored: int = 0
-    rejected: int = 0
-    # Rows with the id and the revision of a nearby row, but another text.
-    clashing: int = 0
-    first_rejects: list[Reject] = field(default_factory=list)
-
-    @property
-    def known(self) -> int:
-        return self.read - self.new - self.changed - self.deletions - self.rejected
-
-    def add(self, records: list[Record], rejects: list[Reject], plan: Plan) -> None:
-        self.read += len(records) + len(rejects)
-        self.new += len(plan.new)
-        self.changed += len(plan.edited) + len(plan.amended)
-        self.deletions += sum(isinstance(record, Deletion) for record in records)
-        self.not_scored += sum(not may_be_english(v.text or "") for v in plan.new + plan.edited)
-        texts = {(c.id, c.revised_at, c.text) for c in records if isinstance(c, Comment)}
-        self.clashing += len(texts) - len({text[:2] for text in texts})
-        self.rejected += len(rejects)
-        self.first_rejects = (self.first_rejects + rejects)[:REJECTS_SHOWN]
+# Told the rows done, the rows in all, and the stage: "importing", and then "themes".
+Progress = Callable[[int, int, str], object]
 
 
-class _ThroughInbox:
-    def __init__(
-        self, engine: Engine, settings: Settings, inbox: Inbox, stop: threading.Event
-    ) -> None:
-        self._engine, self._inbox, self._stop = engine, inbox, stop
-        self._worker = Worker(engine, settings)
-        self._patient = True
-
-    def __call__(self, records: list[Record]) -> None:
-        receipt = retry(partial(self._inbox.publish, records, "bulk"), self._stop)
-        retry(partial(self._leave_to_others, receipt), self._stop)
-        drain_inbox(self._inbox, self._worker, receipt, self._stop)
-
-    def _leave_to_others(self, receipt: list[int]) -> None:
-        """A worker puts live comments first, which it cannot do if this process takes its cores."""
-        with self._engine.connect() as connection:
-            if not live_workers(connection):
-                return
-        last, since = None, time.monotonic()
-        while self._patient and self._inbox.holds(receipt):
-            if (fronts := self._inbox.fronts()) != last:
-                last, since = fronts, time.monotonic()
-            elif time.monotonic() - since > PATIENCE_SECONDS:
-                self._patient = False
-            if self._stop.wait(GATHER_SECONDS):
-                raise Stopped
-
-
-def sender(
-    engine: Engine, settings: Settings, publisher: Publisher, stop: threading.Event | None = None
-) -> Sender:
-    """On one machine it returns when the records are stored, and on Kafka when acknowledged."""
-    if isinstance(publisher, Inbox):
-        return _ThroughInbox(engine, settings, publisher, stop or threading.Event())
-    return lambda records: retry(partial(publisher.publish, records, "bulk"), stop)
-
-
-class _UnderWay:
-    """The chunks that are being sent, each with its ids."""
-
-    def __init__(self, progress: Callable[[int], object]) -> None:
-        self._progress = progress
-        self._chunks: deque[tuple[Future[object], set[str | None], int]] = deque()
-
-    def add(self, sending: Future[object], ids: set[str | None], rows: int) -> None:
-        self._chunks.append((sending, ids, rows))
-
-    def bear_on(self, ids: set[str | None]) -> bool:
-        """Whether they may change what these ids will do. None stands for a deletion."""
-        return any(None in theirs or ids & theirs for _, theirs, _ in self._chunks)
-
-    def wait(self, left: int = 0) -> None:
-        while len(self._chunks) > left:
-            sending, _, rows = self._chunks.popleft()
-            sending.result()
-            self._progress(rows)
-
-
-def import_records(
+def import_file(
     engine: Engine,
-    send: Sender,
-    items: Iterable[Record | Reject],
-    progress: Callable[[int], object],
-    stop: threading.Event,
+    settings: Settings,
+    path: Path,
+    name: str,
+    source: str,
+    options: FileOptions,
+    progress: Progress | None = None,
+    stop: threading.Event | None = None,
 ) -> Tally:
-    """A few chunks at a time, so that the inbox stays short. `stop` is the sender's."""
-    tally, under_way = Tally(), _UnderWay(progress)
-    with ThreadPoolExecutor(BATCHES_AT_ONCE) as pool:
-        try:
-            for chunk in in_chunks(items):
-                records = [item for item in chunk if not isinstance(item, Reject)]
-                rejects = [item for item in chunk if isinstance(item, Reject)]
-                ids = {item.id if isinstance(item, Comment) else None for item in records}
-                if under_way.bear_on(ids):
-                    under_way.wait()
-                plan = retry(partial(_preview, engine, records, rejects))
-                tally.add(records, rejects, plan)
-                under_way.wait(BATCHES_AT_ONCE - 1)
-                under_way.add(pool.submit(send, records), ids, len(chunk))
-            under_way.wait()
-        except BaseException:
-            stop.set()
-            raise
+    """All of an import for one file, which messages call `name`."""
+    with reading_errors(name):
+        file = CommentFile(path, name, options)
+    with open_publisher(engine, settings) as publisher:
+        importer = Importer(engine, settings, publisher, source, stop)
+        tally = importer.run(importer.with_earlier_answers(file), progress)
+        importer.finish(progress)
     return tally
 
 
-def _preview(engine: Engine, records: list[Record], rejects: list[Reject]) -> Plan:
-    """What the records will change. Asked beforehand, since any worker may store them."""
-    with engine.begin() as connection:
-        set_aside(connection, rejects)
-        return make_plan(connection, Arrivals(records))
+class Importer:
+    """Imports files into one source. `stop` ends it early, and is also set when it fails."""
 
+    def __init__(
+        self,
+        engine: Engine,
+        settings: Settings,
+        publisher: Publisher,
+        source: str,
+        stop: threading.Event | None = None,
+    ) -> None:
+        with engine.connect() as connection:
+            refuse_if_erased(connection, source)
+        self._engine, self._settings, self._publisher = engine, settings, publisher
+        self._source, self._stop = source, stop or threading.Event()
+        self._send = sender(engine, settings, publisher, self._stop)
 
-def retry_rejects(
-    engine: Engine, send: Sender, rejects: Iterable[KeptReject]
-) -> tuple[list[int], int]:
-    """Sends on those that are valid by now. Returns their ids, and the number of the others."""
-    with engine.connect() as connection:
-        state = read_state(connection)
-    accepted, refused = [], 0
-    for reject in rejects:
-        items = list(decode(Message(reject.origin, reject.payload.encode()), state))
-        records = [item for item in items if not isinstance(item, Reject)]
-        if records and len(records) == len(items):
-            send(records)
-            accepted.append(reject.id)
-        else:
-            refused += 1
-    return accepted, refused
+    def with_earlier_answers(self, file: CommentFile) -> CommentFile:
+        """Adds the answers that earlier imports read, which another would otherwise replace."""
+        choice = file.choice
+        if "id" not in choice.columns or not set(choice.texts) < set(choice.answers):
+            return file
+        with self._engine.connect() as connection:
+            layouts = [layout_of(k) for k in imports_of(connection, self._source) if not k.removed]
+        read = {text for layout in layouts for text in layout.texts} | set(choice.texts)
+        texts = tuple(answer for answer in choice.answers if answer in read)
+        if len(texts) == len(choice.texts):
+            return file
+        return CommentFile(file.path, file.name, replace(file.options, text_columns=texts))
+
+    def run(self, file: CommentFile, progress: Progress | None = None) -> Tally:
+        with self._engine.connect() as connection:
+            state, earlier = read_state(connection), imports_of(connection, self._source)
+        columns = [*file.layout.texts, *{text for k in earlier for text in layout_of(k).texts}]
+        digests = file.digests(columns)
+        same_file = [known for known in earlier if known.sha256 in digests]
+        same_file.sort(key=lambda known: known.stamp, reverse=True)
+        layout = msgspec.json.encode(storable(msgspec.to_builtins(file.layout))).decode()
+        if same_file and same_file[0].layout != layout:
+            self._wait_for_earlier_import(file)
+        with self._engine.begin() as connection:
+            begun = begin_import(
+                connection, self._source, file.name, digests[0], layout, state.zone.key, same_file
+            )
+        tie_break = timedelta(microseconds=begun.id)
+        stamp = Stamp(self._source, state.zone, state.author_key, begun.stamp, tie_break)
+        records = Reimport(self._engine, file, stamp, earlier, same_file)
+
+        # For each chunk under way, how many rows had been read by its end.
+        done: deque[int] = deque()
+
+        def report() -> None:
+            rows = done.popleft()
+            if progress:
+                progress(rows, file.row_count, "importing")
+
+        def chunks() -> Iterable[list[Record | Reject]]:
+            for chunk in in_chunks(records):
+                done.append(records.rows_read)
+                yield chunk
+
+        tally = import_chunks(self._engine, self._send, begun, chunks(), report, self._stop)
+        tally.read += records.erased
+        tally.erased += records.erased
+        return tally
+
+    def finish(self, progress: Progress | None = None) -> None:
+        """The work that follows the last file."""
+        apply_retention(self._engine, self._settings)
+
+    def _wait_for_earlier_import(self, file: CommentFile) -> None:
+        """Rows that are still queued under other ids would not be found, and so count twice."""
+        if isinstance(self._send, InboxSender):
+            self._send.drain()
+        elif self._publisher.backlog():
+            raise EarfulError(
+                f"{file.name} was imported before, and read another way. Import it again when "
+                "`earful status` shows no backlog, so that none of it counts twice."
+            )

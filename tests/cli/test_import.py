@@ -60,14 +60,14 @@ def test_a_newer_export_updates_and_the_older_one_again_does_not(earful):
     assert counts(earful) == {"battery": (1, 0)}
 
 
-def test_the_same_file_read_another_way_updates_or_is_refused_but_never_doubles(earful, engine):
+def test_the_same_file_read_another_way_updates_and_never_doubles(earful, engine):
     earful.write(
         "a.csv", "id,model,text\n" + "".join(f"{n},Mini,Great camera\n" for n in range(20))
     )
     earful("import", "a.csv", "--source", "s")
     assert "20 changed" in earful("import", "a.csv", "--source", "s", "--subject-column", "model")
-    assert "count twice" in earful.error("import", "a.csv", "--source", "s", "--id-column", "none")
     assert rows(engine, "SELECT subject, mentions FROM reporting.daily") == [("Mini", 20)]
+    assert " 0 new" in earful("import", "a.csv", "--source", "s", "--id-column", "none")
 
 
 def test_two_texts_under_one_id_are_reported(earful):
@@ -79,7 +79,9 @@ def test_deletions_by_id_and_by_author(earful, engine):
     comments = [{"id": n, "author": name, "text": "Great camera"} for n, name in enumerate("aabc")]
     deletions = [{"author": "a", "deleted": True}, {"id": 2, "deleted": True}]
     earful("import", earful.write("comments.jsonl", comments), "--source", "s")
-    earful("import", earful.write("deletions.jsonl", deletions), "--source", "s")
+    refusal = earful.error("import", earful.write("deletions.jsonl", deletions), "--source", "s")
+    assert refusal.endswith("earful import deletions.jsonl --source s --erase-authors")
+    earful("import", earful.write("deletions.jsonl", deletions), "--source", "s", "--erase-authors")
     assert rows(engine, "SELECT id FROM reporting.comments") == [("3",)]
     assert counts(earful) == {"camera": (1, 0)}
 

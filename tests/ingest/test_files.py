@@ -45,16 +45,6 @@ def dated(spelling):
     return table([HEADER, *rows])
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read(content, name="file.csv", zone=UTC, **options):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        with open_comments(str(tmp_path / name), FileOptions(**options)) as file:
-            return list(file.records(Stamp("s", zone)))
-
-    return read
-
-
 OBJECTS = [dict(zip(HEADER, row, strict=True)) for row in ROWS]
 SAVED = {
     "clean.csv": table(),
@@ -119,13 +109,9 @@ def test_any_text_comes_back_from_a_csv(read, texts):
         ("date,text\n13/02/2026,a\n02/14/2026,b\n", "mix both orders"),
         ("date,text\nsoon,a\nlater,b\nnever,c\n", "--date-column"),
         ("id,text\n5.7E+17,a\n", "rounded by a spreadsheet"),
-        ("id,text\n" + "".join(f"B00{n % 2},review {n}\n" for n in range(12)), "--id-column"),
-        ("pros,cons\nthe screen is very good,the battery is very bad\n", "pros, cons"),
-        ("1,2026-03-01,The screen is great\n2,2026-03-02,It is really bad\n", "no header"),
-        (
-            "Liked?,Improve?\nThe staff were friendly,Parking\n,The food was cold\n",
-            "Liked., Improve",
-        ),
+        ("id,text\n" + "".join(f"B00{n // 2},review {n}\n" for n in range(12)), "--id-column none"),
+        ("a,b\nthe screen is very good,the battery is very bad\n", "a, b.* --text-column a"),
+        ("a,b,text\n2026-01-01,2026-03-01,Good\n", "a, b.* --date-column a"),
         ("", "empty"),
         (b"%PDF-1.7", "not CSV"),
         (gzip.compress(b"text\nGreat app\n" * 50, mtime=0)[:-12], "damaged"),
@@ -137,9 +123,9 @@ def test_ambiguity_is_refused_with_its_cause(read, content, says):
 
 
 def test_options_settle_it(read):
-    columns = {"text": "Cons", "subject": "model"}
+    options = {"text_columns": ("Cons",), "columns": {"subject": "model"}, "date_order": "dmy"}
     content = "date,pros,cons,model,email,shop\n01/02/2026,good,bad,Mini,x@example.com,12\n"
-    (comment,) = read(content, columns=columns, date_order="dmy", tag_columns=("shop",))
+    (comment,) = read(content, tag_columns=("shop",), **options)
     assert (comment.text, comment.subject, comment.tags) == ("bad", "Mini", {"shop": "12"})
     assert comment.created_at.month == 2
 
@@ -180,7 +166,9 @@ def test_in_a_log_of_edits_the_original_is_the_oldest(tmp_path):
 
 
 def test_only_a_deletion_without_a_text_is_of_the_whole_author(read):
-    author, comment, kept = read("author,text,deleted\na,,true\na,Good,TRUE\na,,false\n")
+    author, comment, kept = read(
+        "author,text,deleted\na,,true\na,Good,TRUE\na,,false\n", erase_authors=True
+    )
     assert (author.id, bool(comment.id), kept.text) == (None, True, "")
 
 

@@ -1,167 +1,297 @@
-"""Finds which column holds what, from its name and its values."""
+"""Chooses which column holds what, from its name and its values."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby, pairwise, takewhile
 
 from earful.errors import EarfulError
+from earful.ingest.files import names
+from earful.ingest.files.date_columns import find_date, is_age, refuse_if_unreadable
 from earful.ingest.files.dates import looks_like_clock, looks_like_date
-from earful.ingest.files.options import NO_COLUMN, ROLES
+from earful.ingest.files.identity import id_in_link
+from earful.ingest.files.options import NO_COLUMN, FileOptions, NeedsOption
+from earful.ingest.files.ratings import holds_ratings, holds_scores, rating_question
+from earful.ingest.files.sample import Column, is_words
+from earful.ingest.files.segments import has_few_values, is_segment
+from earful.ingest.files.table import Row, Table
+from earful.ingest.files.texts import find_texts, holds_sentences, is_copy, is_question
+from earful.types import MAX_SUBJECT
 
-# Words for a comment, which a column's name may add to the word for its role: `review_date`.
-ITEM = "(?:review|comment|tweet|post|message|feedback|response|ticket|status|item)"
-TEXT = "(?:text|content|body|description|verbatim)"
-DATE = "(?:date|time|datetime|timestamp)"
-MADE = "(?:created?|creation|posted|published|submitted|submission|written|reviewed)"
-ABOUT = "(?:user|customer|verified|full|raw|original|your|open|additional)"
-
-# For each role, patterns over a name without its spaces. An earlier pattern outranks a later.
-NAMES = {
-    "text": ["text", f"(?:{ITEM}|{ABOUT})*{TEXT}", f"{ABOUT}?(?!status|item){ITEM}s?"],
-    "id": [
-        "idstr",
-        "(?:review|comment|tweet|message|feedback|response)id",
-        "id",
-        "(?:post|status|ticket)id",
-    ],
-    "created_at": [
-        "createdat",
-        f"{ITEM}?{DATE}?{MADE}(?:at|on|{DATE})*(?:utc)?",
-        f"{ITEM}?date(?:time)?(?:utc)?|dateof{ITEM}",
-        f"{ITEM}?{DATE}(?:utc)?|at|day",
-    ],
-    "revised_at": ["revisedat"],
-    "rating": [
-        "rating",
-        f"(?:{ITEM}|overall|star|{ABOUT})*(?:rating|stars?)",
-        f"{ITEM}?score|overall",
-    ],
-    "author": [
-        "author",
-        "(?:author|user|reviewer)id",
-        f"{ITEM}?(?:author|user|reviewer|customer|screen)(?:screen)?(?:name)?",
-        "name",
-    ],
-    "subject": ["subject"],
-    "url": ["url", f"{ITEM}(?:url|link)|permalink"],
-    "language": ["language", f"{ITEM}?lang(?:uage)?"],
-    "deleted": ["deleted"],
-}
-# Where two columns are equally likely, a wrong guess at these would give wrong counts.
-NEVER_GUESSED = ("text", "id", "created_at")
-
-Sample = Sequence[Mapping[str, Any]]
+# The columns of a ticket or an email, whose `subject` is a headline.
+_OF_A_TICKET = re.compile("requester|assignee|ticket|priority|submitter|sender|^from$|^to$")
 
 
-def _bare(name: str) -> str:
-    return re.sub(r"[\W_]+", "", name.casefold())
+@dataclass
+class Choice:
+    texts: list[str] = field(default_factory=list)
+    # From a role to its column.
+    columns: dict[str, str] = field(default_factory=dict)
+    # From a text column to the question that it answers. Empty for a plain text.
+    questions: dict[str, str] = field(default_factory=dict)
+    # Columns that the user named, and those that earful recognised.
+    tags: list[str] = field(default_factory=list)
+    segments: list[str] = field(default_factory=list)
+    # Columns that were left out, though they may hold segments or texts.
+    other_segments: list[str] = field(default_factory=list)
+    other_texts: list[str] = field(default_factory=list)
+    # The texts that earful would choose by itself.
+    answers: list[str] = field(default_factory=list)
+    id_in_link: bool = False
+    notices: list[str] = field(default_factory=list)
 
 
-def _singular_parts(name: str) -> str:
-    return _bare(re.sub(r"s\.", ".", name))  # `reviews.text`
+def choose_columns(table: Table, sample: Sequence[Row], options: FileOptions) -> Choice:
+    return _Chooser(table, sample, options).choose()
 
 
-def names_text(cell: str, text_column: str | None) -> bool:
-    if text_column:
-        return cell.strip() == text_column or (_bare(cell) == _bare(text_column) != "")
-    return any(re.fullmatch(pattern, _singular_parts(cell)) for pattern in NAMES["text"])
+class _Chooser:
+    def __init__(self, table: Table, sample: Sequence[Row], options: FileOptions) -> None:
+        self._options, self._open_ended, self._empty = options, table.open_ended, not sample
+        self._all = [Column(name, sample, table.questions.get(name)) for name in table.columns]
+        self._texts = [*dict.fromkeys(map(self._column, options.text_columns))]
+        self._roles = {
+            role: self._column(name) for role, name in options.columns.items() if name != NO_COLUMN
+        }
+        self._choice = Choice()
 
+    def choose(self) -> Choice:
+        self._choose_texts()
+        # Noted first, since one of them may also have to serve as the date of writing.
+        self._updates = self._ranked("revised_at")
+        finders: dict[str, Callable[[], Column | None]] = {
+            "deleted": lambda: self._first("deleted"),
+            "created_at": self._date,
+            "clock": self._clock,
+            "rating": self._rating,
+            "subject": self._subject,
+            "title": self._title,
+            "author": self._author,
+            "url": self._url,
+            "id": self._id,
+            "revised_at": self._revised,
+            "language": lambda: self._first("language", lambda c: c.mostly(is_words)),
+        }
+        for role, find in finders.items():
+            if role not in self._options.columns and (column := find()):
+                self._roles[role] = column
+        self._choice.columns = {role: column.name for role, column in self._roles.items()}
+        self._choose_tags()
+        return self._choice
 
-def find_column(wanted: str, columns: Sequence[str]) -> str:
-    matches = [wanted] if wanted in columns else [c for c in columns if _bare(c) == _bare(wanted)]
-    if len(matches) != 1:
-        raise EarfulError(f"it has no column {wanted!r}. Its columns are: {', '.join(columns)}.")
-    return matches[0]
+    def _column(self, wanted: str) -> Column:
+        matches = [c for c in self._all if c.name == wanted] or [
+            c for c in self._all if names.bare(wanted) in map(names.bare, (c.name, c.wording))
+        ]
+        if len(matches) != 1:
+            listed = ", ".join(column.name for column in self._all)
+            raise EarfulError(f"it has no column {wanted!r}. Its columns are: {listed}.")
+        return matches[0]
 
+    def _free(self) -> list[Column]:
+        taken = {*self._texts, *self._roles.values()}
+        return [column for column in self._all if column not in taken]
 
-def refuse_data_as_header(columns: Sequence[str]) -> None:
-    named = any(names_text(column, None) for column in columns)
-    data = [c for c in columns if c.replace(".", "", 1).isdigit() or looks_like_date(c)]
-    if data and not named and len(columns) > 1:
-        raise EarfulError(
-            f"its first row holds {data[0]!r}, so it seems to have no header. "
-            "Add one that names the comments' column `text`."
+    def _named(self, role: str) -> list[list[tuple[Column, int]]]:
+        """The free columns whose names fit, each with its rank, in groups from the best down.
+
+        In nested data the fields nearest to the text come first: `review.id` before `id`.
+        """
+        home = self._texts[0].path[:-1] if self._texts else ()
+        found = []
+        for column in self._free():
+            pairs = zip(home, column.path[:-1], strict=False)
+            shared = len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
+            rank = names.rank(role, "".join(column.path[shared:]))
+            if rank is None and len(column.path) > shared + 1:
+                # The object around a field may be a mere wrapper, as in `dates.published`.
+                *parents, leaf = column.path[shared:]
+                if all(p in ("date", "attribute", "metadata", "data", "field") for p in parents):
+                    rank = names.rank(role, leaf)
+            if rank is not None:
+                found.append(((-shared, rank), column))
+        found.sort(key=lambda pair: pair[0])
+        groups = groupby(found, lambda pair: pair[0])
+        return [[(column, rank) for _, column in group] for (_, rank), group in groups]
+
+    def _ranked(self, role: str) -> list[tuple[Column, int]]:
+        return [pair for group in self._named(role) for pair in group]
+
+    def _first(self, role: str, fits: Callable[[Column], object] = bool) -> Column | None:
+        """An empty column is taken only if none other fits, for it may fill further down."""
+        ranked = [column for column, _ in self._ranked(role)]
+        return next((c for c in ranked if c.values and fits(c)), None) or self._unfilled(role)
+
+    def _unfilled(self, role: str) -> Column | None:
+        return next((c for c, _ in self._ranked(role) if not any(c.cells)), None)
+
+    def _choose_texts(self) -> None:
+        choice, candidates = self._choice, [*self._texts, *self._free()]
+        try:
+            found = find_texts([column for column in self._all if column in candidates])
+        except NeedsOption:
+            if not self._texts:
+                raise
+            found = []
+        self._texts = self._texts or found
+        only_deletions = self._open_ended and (self._empty or self._ranked("deleted"))
+        if not self._texts and not only_deletions:
+            longest = max(self._all, key=lambda c: sum(map(len, c.cells)), default=None)
+            raise NeedsOption(
+                f"no column clearly holds the text: {', '.join(c.name for c in self._all)}.",
+                "--text-column",
+                longest.name if longest else "NAME",
+            )
+        choice.answers = [column.name for column in found]
+        choice.texts = [column.name for column in self._texts] or ["text"]
+        if len(self._texts) > 1 or any(map(is_question, self._texts)):
+            choice.questions = {column.name: column.wording for column in self._texts}
+
+    def _date(self) -> Column | None:
+        groups = [[column for column, _ in group] for group in self._named("created_at")]
+        if found := find_date(groups, self._free()):
+            return found
+        # Some feeds, such as the App Store's, give no date but that of the last change.
+        for column, rank in self._ranked("revised_at"):
+            if rank and len(column.values) == len(column.cells) and column.mostly(looks_like_date):
+                return column
+        if ages := [column for column in self._free() if column.mostly(is_age)]:
+            age = ages[0]
+            self._choice.notices.append(f"{age.name!r} holds ages such as {age.values[0]!r}.")
+            return None
+        for column, _ in self._ranked("created_at"):
+            if "date" in column.path[-1] or "created" in column.path[-1]:
+                refuse_if_unreadable(column)
+                return column
+        return None
+
+    def _clock(self) -> Column | None:
+        clocks = (column for column, _ in self._ranked("clock") if column.mostly(looks_like_clock))
+        return next(clocks, None) if "created_at" in self._roles else None
+
+    def _revised(self) -> Column | None:
+        for column, rank in self._updates:
+            # Without an id, an edit is a new comment, and there is nothing to put in order.
+            if rank == 0 or ("id" in self._roles and column.share(looks_like_date) > 0.9):
+                return column
+        return None
+
+    def _rating(self) -> Column | None:
+        for column, rank in self._ranked("rating"):
+            if holds_scores(column, self._all) if rank == 3 else holds_ratings(column):
+                return column
+        questions = [column for column in self._free() if is_question(column)]
+        return rating_question(questions) or self._unfilled("rating")
+
+    def _is_headline(self, column: Column) -> bool:
+        """Whether a column named `subject` is that of a ticket or an email."""
+        if max(map(len, column.cells), default=0) > MAX_SUBJECT or column.share(
+            lambda value: re.match(r"(?i)(re|fwd?): ", str(value))
+        ):
+            return True
+        phrases = column.mostly(lambda value: " " in str(value))
+        ticket = any(_OF_A_TICKET.search("".join(other.path)) for other in self._all)
+        described = any(names.text_rank(text.name) == 2 for text in self._texts)
+        many = len(column.values) >= 20 and column.variety > 0.8
+        return phrases and (ticket or many or (described and column.variety > 0.5))
+
+    def _subject(self) -> Column | None:
+        for column, rank in self._ranked("subject"):
+            if rank == 0:
+                if column.values and not self._is_headline(column):
+                    return column
+            # In a survey or a ticket, the `company` is the customer's own.
+            elif column.path[-1] in ("company", "companyname", "firm") and not (
+                "rating" in self._roles and column.variety < 0.2
+            ):
+                continue
+            elif column.values and not isinstance(column.values[0], bool):
+                return column
+        return next((c for c in self._free() if c.name == "subject" and not c.values), None)
+
+    def _title(self) -> Column | None:
+        subject = self._roles.get("subject")
+        for column, rank in self._ranked("title"):
+            if rank == 0 or (column.mostly(is_words) and _is_own_title(column, subject)):
+                return column
+        headlines = (c for c, rank in self._ranked("subject") if rank == 0 and self._is_headline(c))
+        return next(headlines, None)
+
+    def _author(self) -> Column | None:
+        # A bare `name` that many rows share is the product's.
+        return self._first(
+            "author", lambda c: c.path != ("name",) or len(c.values) < 10 or c.variety > 0.3
         )
 
+    def _url(self) -> Column | None:
+        return self._first("url", lambda c: c.path[-1] != "link" or "://" in str(c.values[0]))
 
-def _values(sample: Sample, column: str) -> list[Any]:
-    return [
-        value for row in sample if (value := row.get(column)) is not None and str(value).strip()
-    ]
-
-
-def _most(values: Sequence[Any], test: Callable[[Any], object]) -> bool:
-    return 2 * sum(bool(test(value)) for value in values) > len(values)
-
-
-def _is_words(value: Any) -> bool:
-    return isinstance(value, str) and any(map(str.isalpha, value))
-
-
-def _is_prose(value: Any) -> bool:
-    return _is_words(value) and len(value.split()) >= 4 and not looks_like_date(value)
-
-
-def _text_by_values(named: list[str], columns: Sequence[str], sample: Sample) -> list[str]:
-    """Of several likely names, or of none, the columns that hold sentences."""
-    values = {column: _values(sample, column) for column in named or columns}
-    if not any(_most(cells, _is_prose) for cells in values.values()):
-        return []
-    # A survey's second question is a rival even where many of its answers are short.
-    return [c for c, cells in values.items() if 4 * sum(map(_is_prose, cells)) > len(cells)]
-
-
-def _candidates(role: str, columns: Sequence[str], sample: Sample) -> list[str]:
-    tiers = [[c for c in columns if re.fullmatch(p, _singular_parts(c))] for p in NAMES[role]]
-    if role == "text" and not tiers[0]:
-        named = [c for tier in tiers for c in tier if _most(_values(sample, c), _is_words)]
-        # A `description` beside a `review` may well be the product's, so those two are a tie.
-        found = named if len(named) == 1 else _text_by_values(named, columns, sample)
-        return found or named or tiers[1] + tiers[2]
-    if role == "id":
+    def _id(self) -> Column | None:
+        ranked = [column for column, _ in self._ranked("id") if column.values]
         # Of a comment's own id and that of what it answers, its own is the one that varies most.
-        variety = {c: len(set(map(str, _values(sample, c)))) for tier in tiers for c in tier}
-        tiers = [[c for c in tier if variety[c] == max(variety.values())] for tier in tiers]
-    return next((tier for tier in tiers if tier), [])
+        for column in sorted(ranked, key=lambda column: -column.distinct):
+            if not self._is_shared(column):
+                return column
+            self._choice.notices.append(
+                f"{column.name!r} is not taken for the id, because many comments share a value."
+            )
+        link = self._roles.get("url")
+        if link and link.mostly(lambda value: id_in_link(str(value))):
+            self._choice.id_in_link = True
+            return link
+        return self._unfilled("id")
+
+    def _is_shared(self, column: Column) -> bool:
+        """Whether an `id` is the product's. Taken for the comment's, it would keep one of each."""
+        author = self._roles.get("author")
+        texts, authors = defaultdict(set), defaultdict(set)
+        for at, id in enumerate(column.cells):
+            if id and self._texts:
+                texts[id].add(self._texts[0].cells[at])
+                authors[id].add(author.cells[at] if author else "")
+        displaced = sum(len(group) - 1 for group in texts.values())
+        if displaced < max(3, sum(map(len, texts.values())) / 20):
+            return False
+        if sum(len(group - {""}) > 1 for group in authors.values()) > len(authors) / 20:
+            return True
+        if "deleted" in self._roles or "revised_at" in self._roles or self._updates:
+            return False
+        if displaced >= 3 * len(texts):
+            return True
+        raise NeedsOption(
+            f"many different comments share a value of {column.name!r}. If they are edits, name it "
+            "with --id-column. Otherwise go without it.",
+            "--id-column",
+            NO_COLUMN,
+        )
+
+    def _is_other_text(self, column: Column) -> bool:
+        own = holds_sentences(column) and column.variety > 0.5
+        return own and not any(is_copy(column, text) for text in self._texts)
+
+    def _choose_tags(self) -> None:
+        choice, wanted = self._choice, self._options.tag_columns
+        choice.tags = [self._column(name).name for name in wanted if name != NO_COLUMN]
+        for column in self._free():
+            if column.name in choice.tags or names.NOT_THE_COMMENT.intersection(column.words):
+                continue
+            if is_segment(column) and NO_COLUMN not in wanted:
+                choice.segments.append(column.name)
+            elif column.name in choice.answers or self._is_other_text(column):
+                choice.other_texts.append(column.name)
+            elif (
+                has_few_values(column)
+                and 1 < column.distinct <= len(column.values) / 2
+                and column.mostly(is_words)
+            ):
+                choice.other_segments.append(column.name)
 
 
-def choose_columns(
-    columns: Sequence[str], sample: Sample, given: Mapping[str, str]
-) -> dict[str, str]:
-    """From each field of a record to the column that holds it."""
-    chosen = {role: find_column(name, columns) for role, name in given.items() if name != NO_COLUMN}
-    for role in NAMES:
-        if role in given:
-            continue
-        found = _candidates(role, [c for c in columns if c not in chosen.values()], sample)
-        if len(found) > 1 and role in NEVER_GUESSED:
-            raise EarfulError(
-                f"its {ROLES[role]} could be in any of {', '.join(found)}. "
-                f"Choose with --{ROLES[role]}-column."
-            )
-        if found:
-            chosen[role] = found[0]
-    if "created_at" not in chosen and "created_at" not in given:
-        free = [c for c in columns if c not in chosen.values()]
-        dated = [
-            c
-            for c in free
-            if _most(
-                _values(sample, c),
-                lambda v: not str(v).replace(".", "", 1).isdigit() and looks_like_date(v),
-            )
-        ]
-        if len(dated) > 1:
-            raise EarfulError(
-                f"its date could be in any of {', '.join(dated)}. Choose with --date-column."
-            )
-        if dated:
-            chosen["created_at"] = dated[0]
-    times = [
-        c
-        for c in columns
-        if re.fullmatch(f"{ITEM}?{MADE}?time", _bare(c)) and c not in chosen.values()
-    ]
-    if "created_at" in chosen and times and _most(_values(sample, times[0]), looks_like_clock):
-        chosen["clock"] = times[0]
-    return chosen
+def _is_own_title(column: Column, subject: Column | None) -> bool:
+    """Whether a `title` is the comment's. That of a product or a thread repeats from row to row."""
+    titles = [cell for cell in column.cells if cell]
+    if column.variety < 0.3 or 3 * sum(a == b for a, b in pairwise(titles)) > len(titles):
+        return False
+    pairs = zip(column.cells, subject.cells, strict=True) if subject else ()
+    return 2 * sum(names.bare(of) in names.bare(title) for title, of in pairs if of) <= len(titles)

@@ -9,10 +9,16 @@ from typing import Any
 
 from dateutil import parser
 
-from earful.errors import BadRecord, EarfulError
-from earful.ingest.files.options import DateOrder
+from earful.errors import BadRecord
+from earful.ingest.files.options import DateOrder, NeedsOption
 
 _NUMERIC = re.compile(r"(\d{1,2}) ?([-/.]) ?(\d{1,2}) ?\2 ?(\d{4}|\d\d)(?!\d)[ T,]*(.*)")
+# "09 4, 2015", which is "September 4, 2015" with the month as a number.
+_MONTH_AS_NUMBER = re.compile(r"(\d\d?) (\d\d?), (\d{4})")
+# Words before a date, as in "Reviewed in Canada on March 3, 2021".
+_LEAD_IN = re.compile(
+    r"(?i)^(?:reviewed|posted|written|published|submitted|updated)\b(?:.* on)?:? "
+)
 _CLOCK = re.compile(r"(?i)\d\d?:\d\d(:\d\d)? ?([ap]m)?")
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
 # A month's name, or a year that comes first.
@@ -38,6 +44,7 @@ def _offset(name: str | None, seconds: int | None) -> int | None:
 def _spelt_out(text: str) -> datetime:
     # The parser takes "GMT+2" the POSIX way, as two hours behind.
     text = re.sub(r"(?:GMT|UTC) ?(?=[+-]\d)| \([\w ]+\)$", "", text)
+    text = _LEAD_IN.sub("", text).replace(" @ ", " ")
     moment = parser.parse(text, default=datetime.min, tzinfos=_offset)  # noqa: DTZ901
     if moment.year == 1:
         raise ValueError("no year")
@@ -70,6 +77,8 @@ def _parse(text: str, order: DateOrder) -> datetime:
         return datetime.fromisoformat(text)
     except ValueError:
         pass
+    if match := _MONTH_AS_NUMBER.fullmatch(text):
+        return datetime.fromisoformat(_iso_day(*match.groups(), "mdy"))
     if not _UNMISTAKABLE.search(text):
         raise ValueError("no date")
     return _spelt_out(text)
@@ -79,12 +88,17 @@ def parse_date(value: Any, order: DateOrder) -> datetime | None:
     """The moment in a cell, with a zone only if the cell has one."""
     if value is None:
         return None
+    if type(value) is str and value[4:5] == "-":  # the usual case, and by far the quickest
+        try:
+            return datetime.fromisoformat(value)
+        except ValueError:
+            pass
     if isinstance(value, date):
         return value if isinstance(value, datetime) else datetime.combine(value, time())
     text = _clean(value)
     try:
         return None if text.lower() in _MISSING else _parse(text, order)
-    except (ValueError, OverflowError, KeyError):
+    except (ValueError, ArithmeticError, KeyError):
         raise BadRecord(f"{text[:40]!r} is not a date that earful can read") from None
 
 
@@ -104,6 +118,10 @@ def looks_like_date(value: Any) -> bool:
         with suppress(BadRecord):
             return len(str(value)) < 80 and parse_date(value, order) is not None
     return False
+
+
+def depends_on_order(value: Any) -> bool:
+    return isinstance(value, str) and bool(_NUMERIC.match(_clean(value)))
 
 
 class DayMonthOrder:
@@ -127,12 +145,17 @@ class DayMonthOrder:
             elif first != second:
                 self._doubtful = self._doubtful or value
 
-    def decide(self) -> DateOrder | None:
-        """None where no date depends on it."""
+    def decide(self, revisions: "DayMonthOrder") -> DateOrder | None:
+        """None where no date depends on it. The times of revision settle what this leaves open."""
+        if not self._proof and len(revisions._proof) == 1:
+            self._proof = revisions._proof
+        self._doubtful = self._doubtful or revisions._doubtful
         if len(self._proof) > 1:
             problem = f"mix both orders, as in {self._proof['dmy']!r} and {self._proof['mdy']!r}"
         elif self._doubtful and not self._proof:
             problem = f"could have the day or the month first, as in {self._doubtful!r}"
         else:
             return next(iter(self._proof), None)
-        raise EarfulError(f"its dates {problem}. Say which with --date-order dmy or mdy.")
+        raise NeedsOption(
+            f"its dates {problem}. Say dmy for the day first, or mdy.", "--date-order", "dmy"
+        )

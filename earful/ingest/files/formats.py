@@ -1,5 +1,6 @@
 """Tells a file's format from its content and its name."""
 
+import codecs
 import gzip
 import io
 import json
@@ -11,15 +12,16 @@ import chardet
 
 from earful.errors import EarfulError
 from earful.ingest.files.delimited import read_delimited
+from earful.ingest.files.json_files import read_json, read_json_lines
 from earful.ingest.files.options import FileOptions
-from earful.ingest.files.structured import read_json, read_json_lines, read_workbook
+from earful.ingest.files.parquet import read_parquet
 from earful.ingest.files.table import Table
+from earful.ingest.files.workbooks import WORKBOOKS, read_workbook
 
 GZIP = b"\x1f\x8b"
-WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-# What English text is saved in. A wider choice misreads a file whose only accent is in "café".
-ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+PARQUET = b"PAR1"
 JSON_START = re.compile(r'\{\s*"|\[\s*[{"]')
+OTHER_FORMATS = ("%PDF", "<?xml", "<!DOCTYPE", "<html")
 HEAD_BYTES = 2_000_000
 
 
@@ -41,12 +43,11 @@ def open_table(path: Path, name: str, options: FileOptions) -> Table:
         head = file.read(HEAD_BYTES) + file.readline(HEAD_BYTES)
     if head.startswith(WORKBOOKS):
         return read_workbook(path, options)
-    encoding = (
-        options.encoding
-        or chardet.detect(head, include_encodings=ENCODINGS, max_bytes=2 * HEAD_BYTES)["encoding"]
-    )
-    if encoding in (None, "ascii"):
-        encoding = "utf-8"
+    if head.startswith(PARQUET):
+        return read_parquet(path)
+    named = options.encoding or chardet.detect(head, max_bytes=2 * HEAD_BYTES)["encoding"]
+    # A file that starts in ASCII may go on in UTF-8.
+    encoding = "utf-8" if named in (None, "ascii") else codecs.lookup(str(named)).name
 
     def open_text() -> TextIO:
         return io.TextIOWrapper(_open_bytes(path), encoding, newline="")
@@ -55,10 +56,8 @@ def open_table(path: Path, name: str, options: FileOptions) -> Table:
         start = text.read(HEAD_BYTES // 4).strip()
     if not start:
         raise EarfulError("it is empty.")
-    if start.count("\0") > len(start) // 20 + 5 or start.startswith(
-        ("%PDF", "<?xml", "<!DOCTYPE", "<html")
-    ):
-        raise EarfulError("it is not CSV, TSV, Excel, JSON, JSON Lines or plain text.")
+    if start.count("\0") > len(start) // 20 + 5 or start.startswith(OTHER_FORMATS):
+        raise EarfulError("it is not CSV, TSV, Excel, Parquet, JSON, JSON Lines or plain text.")
 
     suffix = Path(name.lower().removesuffix(".gz")).suffix
     first, _, rest = start.partition("\n")
@@ -66,9 +65,8 @@ def open_table(path: Path, name: str, options: FileOptions) -> Table:
     if named_lines or (rest and _is_json(first)):
         table = read_json_lines(open_text)
     elif suffix in (".json", ".jsonl") or JSON_START.match(start):
-        table = read_json(open_text)
+        table = read_json(open_text, path.stat().st_size)
     else:
-        table = read_delimited(open_text, options.columns.get("text"), suffix in (".csv", ".tsv"))
-    if not encoding.lower().startswith("utf-8"):
-        table.description += f", in {encoding}"
+        table = read_delimited(open_text, options.text_columns, suffix in (".csv", ".tsv"))
+    table.encoding = encoding
     return table

@@ -6,23 +6,35 @@ import sqlite3
 import unicodedata
 from typing import Any
 
+from earful.ingest.files.names import words
+from earful.ingest.files.table import cell_text
+
 _ROUNDED = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d+")
 _WHOLE = re.compile(r"(\d+)\.0+")
+_IN_LINK = re.compile(r"(?i)[?&#](?:review|comment)_?id=([^&#\s]+)")
 _PLAIN_PUNCTUATION = str.maketrans("‘’“”–—", "''\"\"--")
 # A spreadsheet keeps 15 digits of a number.
 EXACT_BELOW = 1e15
-
-
-def cell_text(value: Any) -> str:
-    """A cell as it looked, though a spreadsheet hands 12 over as 12.0."""
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    return "" if value is None else str(value)
+LONGEST_KEY = 40
 
 
 def given_id(value: Any) -> str:
     text = cell_text(value).strip()
     return match[1] if "." in text and (match := _WHOLE.fullmatch(text)) else text
+
+
+def id_in_link(link: str) -> str:
+    """The Play Console gives a review's id only as part of its link."""
+    return match[1] if (match := _IN_LINK.search(link)) else ""
+
+
+def answer_key(column: str) -> str:
+    """What sets an answer's id apart from those of the other answers in its row."""
+    key = "-".join(words(column))
+    if 0 < len(key) <= LONGEST_KEY:
+        return key
+    digest = hashlib.blake2b((key or column).encode(errors="replace"), digest_size=4).hexdigest()
+    return f"{key[: LONGEST_KEY - len(digest) - 1]}-{digest}"
 
 
 def has_lost_digits(value: Any) -> bool:

@@ -1,12 +1,15 @@
 """What a user can say about a file where earful cannot tell."""
 
+import shlex
 from dataclasses import dataclass, field
 from typing import Literal
 
+from earful.errors import EarfulError
+
 DateOrder = Literal["dmy", "mdy"]
-# A record's field, and the word for it in `--WORD-column`.
+# A field that one column holds, and the word for it in `--WORD-column`.
 ROLES = {
-    "text": "text",
+    "title": "title",
     "id": "id",
     "created_at": "date",
     "revised_at": "revised",
@@ -21,9 +24,21 @@ NO_COLUMN = "none"
 
 @dataclass(frozen=True)
 class FileOptions:
-    # From a record's field to its column, or to NO_COLUMN.
+    # With several, each is an answer and becomes a comment of its own.
+    text_columns: tuple[str, ...] = ()
+    # From a role to its column, or to NO_COLUMN.
     columns: dict[str, str] = field(default_factory=dict)
+    # Kept as well as the segments that earful recognises. NO_COLUMN leaves those out.
     tag_columns: tuple[str, ...] = ()
     date_order: DateOrder | None = None
     encoding: str | None = None
     sheet: str | None = None
+    erase_authors: bool = False
+
+
+class NeedsOption(EarfulError):
+    """A file that can be read once the user settles something, for example with `cure`."""
+
+    def __init__(self, problem: str, *cure: str) -> None:
+        super().__init__(f"{problem} Add: {shlex.join(cure)}")
+        self.problem, self.cure = problem, cure

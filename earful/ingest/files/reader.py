@@ -6,139 +6,154 @@ import sys
 import tempfile
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
-from itertools import islice
+from gzip import BadGzipFile
 from pathlib import Path
+from typing import NamedTuple
 
 from earful.errors import BadRecord, EarfulError
-from earful.ingest.files.columns import NAMES, choose_columns, find_column, refuse_data_as_header
-from earful.ingest.files.dates import DayMonthOrder, looks_like_date
+from earful.ingest.files.columns import choose_columns
+from earful.ingest.files.dates import DayMonthOrder
 from earful.ingest.files.formats import open_table
-from earful.ingest.files.identity import ContentIds, cell_text, has_lost_digits
-from earful.ingest.files.options import ROLES, DateOrder, FileOptions
-from earful.ingest.files.rows import Reading, Stamp
-from earful.ingest.files.table import SAMPLE_ROWS, Broken, Row
-from earful.types import Record, Reject, parse_record, private_json
+from earful.ingest.files.identity import answer_key, has_lost_digits
+from earful.ingest.files.layout import Layout
+from earful.ingest.files.markup import is_html
+from earful.ingest.files.options import NO_COLUMN, ROLES, DateOrder, FileOptions, NeedsOption
+from earful.ingest.files.rows import Answers, RowReader, Stamp
+from earful.ingest.files.table import Broken, Row, Table, cell_text, sample_rows
+from earful.types import Record, Reject, is_deletion
 
 STANDARD_INPUT = "-"
+# A JSON object may have these fields though none of the first objects does.
+OWN_FIELDS = (*(role for role in ROLES if role != "title"), "deleted")
 
 
-class CommentFile:
-    """Reads the file once to check it, so that a refusal comes before anything is stored."""
+class ReadRow(NamedTuple):
+    number: int
+    # Empty where the row could not be read.
+    cells: Row
+    answers: Answers
 
-    def __init__(self, path: Path, name: str, options: FileOptions) -> None:
-        self.name = name
-        self._path = path
-        self._table = table = open_table(path, name, options)
-        sample = [
-            row for _, row in islice(table.rows(), SAMPLE_ROWS) if not isinstance(row, Broken)
-        ]
-        if not table.open_ended:
-            refuse_data_as_header(table.columns)
-        self._found = choose_columns(table.columns, sample, options.columns)
-        self._columns = self._found
-        if table.open_ended:
-            self._columns = {
-                role: role for role in NAMES if role not in options.columns
-            } | self._found
-        if "text" not in self._found and not (
-            table.open_ended and ("deleted" in self._found or not sample)
-        ):
-            raise EarfulError(
-                "no column clearly holds the text. "
-                f"Choose one with --text-column: {', '.join(table.columns)}."
+
+class CommentTable:
+    """Reads a table once to check it, so that a refusal comes before anything is stored."""
+
+    def __init__(self, table: Table, name: str, options: FileOptions) -> None:
+        self.table, self.name, self.options = table, name, options
+        sample = sample_rows(table.rows())
+        self.choice = choice = choose_columns(table, sample, options)
+        settled = {*options.columns, *choice.columns, *table.columns}
+        assumed = [role for role in OWN_FIELDS if table.open_ended and role not in settled]
+        self._columns = {role: role for role in assumed} | choice.columns
+        self.row_count, self._states_revisions = 0, False
+        self.layout = Layout(
+            texts={c: answer_key(c) if len(choice.texts) > 1 else "" for c in choice.texts},
+            columns=choice.columns,
+            assumed=assumed,
+            questions=choice.questions,
+            tags=choice.tags,
+            segments=choice.segments,
+            html_columns=[
+                c for c in choice.texts if is_html(cell_text(row.get(c)) for row in sample)
+            ],
+            id_in_link=choice.id_in_link,
+            date_order=self._check_all_rows(),
+            encoding=None if (table.encoding or "utf").startswith("utf") else table.encoding,
+        )
+        if len(set(self.layout.texts.values())) < len(choice.texts):  # names alike but for a "?"
+            self.layout.texts.update(
+                {c: f"{answer_key(c)}-{at}" for at, c in enumerate(choice.texts, 1)}
             )
-        tags = [find_column(wanted, table.columns) for wanted in options.tag_columns]
-        self._check_sample(sample, options)
-        self.row_count = 0
-        self._states_revisions = False
-        self.reading = Reading(
-            self._columns, tags, self._survey(options.date_order), not table.open_ended
-        )
 
-    def describe(self) -> str:
-        chosen = [
-            f"{ROLES[role]} from {column!r}"
-            for role, column in self._found.items()
-            if role in ROLES
-        ]
-        order = {"dmy": ["day before month"], "mdy": ["month before day"], None: []}[
-            self.reading.date_order
-        ]
-        return f"{self.name}: {self._table.description}; {', '.join(chosen + order)}."
+    def row_reader(self, layout: Layout, stamp: Stamp) -> RowReader:
+        origin = f"{self.name}, {self.table.unit}"
+        return RowReader(layout, stamp, not self.table.open_ended, origin)
 
-    def sha256(self) -> str:
-        """Of the file and the part that is read: another sheet or column is other comments."""
-        with self._path.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256")
-        part = (self._table.sheet, self._found.get("text"))
-        digest.update(ascii(part).encode())
-        return digest.hexdigest()
-
-    def identity(self) -> str:
-        """What the ids depend on."""
-        roles = (
-            ["id"] if "id" in self._found else ["text", "created_at", "clock", "author", "subject"]
-        )
-        columns = [repr(self._found[role]) for role in roles if role in self._found]
-        order = self.reading.date_order
-        return ", ".join(columns) + (f" ({order})" if order and "id" not in self._found else "")
-
-    def records(self, stamp: Stamp) -> Iterator[Record | Reject]:
+    def rows(self, stamp: Stamp) -> Iterator[ReadRow]:
         if self._states_revisions:  # a row without one is then an original, older than its edits
             stamp = replace(stamp, revised_at=None)
-        with closing(ContentIds()) as ids:
-            for number, row in self._table.rows():
-                fields: Row = {}
-                try:
-                    if isinstance(row, Broken):
-                        raise BadRecord(row.reason)
-                    fields = self.reading.fields(row, stamp)
-                    self.reading.complete(fields, row, stamp, ids)
-                    yield parse_record(fields, stamp.zone)
-                except BadRecord as error:
-                    origin = f"{self.name}, {self._table.unit} {number}"
-                    yield Reject(origin, str(error), private_json(fields, stamp.author_key))
+        with closing(self.row_reader(self.layout, stamp)) as reader:
+            for number, row in self.table.rows():
+                if isinstance(row, Broken):
+                    origin = f"{self.name}, {self.table.unit} {number}"
+                    yield ReadRow(number, {}, [("", Reject(origin, row.reason, "{}"))])
+                else:
+                    yield ReadRow(number, row, reader.read(row, number))
 
-    def _check_sample(self, sample: list[Row], options: FileOptions) -> None:
-        cells = (cell_text(row.get(self._found.get("created_at", ""))).strip() for row in sample)
-        dates = list(filter(None, cells))
-        if len(dates) > 2 and not any(map(looks_like_date, dates)):
-            raise EarfulError(
-                f"{self._found['created_at']!r} holds no date that earful can read, such as "
-                f"{dates[0][:40]!r}. Choose another with --date-column, or `none`."
-            )
-        # An `id` may be the product's. Taken for the comment's, it would keep one review of each.
-        column = self._found.get("id", "")
-        pairs = {
-            (str(row[column]), str(row.get(self._found.get("text", ""))))
-            for row in sample
-            if row.get(column)
-        }
-        displaced = len(pairs) - len(dict(pairs))
-        guessed = "id" not in options.columns and not {"revised_at", "deleted"} & self._found.keys()
-        if guessed and displaced >= max(3, len(pairs) / 20):
-            raise EarfulError(
-                f"many different comments share a value of {self._found['id']!r}. Pass --id-column "
-                "none if it is not their id, or name it there if they are edits."
-            )
+    def records(self, stamp: Stamp) -> Iterator[Record | Reject]:
+        return (item for row in self.rows(stamp) for _, item in row.answers)
 
-    def _survey(self, order: DateOrder | None) -> DateOrder | None:
-        dates, revised_column = DayMonthOrder(), self._columns.get("revised_at", "")
-        id_column, date_column = self._columns.get("id", ""), self._columns.get("created_at", "")
-        for number, row in self._table.rows():
+    def _check_all_rows(self) -> DateOrder | None:
+        """Counts the rows, and gives the order of day and month."""
+        written, revised = DayMonthOrder(), DayMonthOrder()
+        id_column, date_column, revised_column, deleted_column = map(
+            self._columns.get, ("id", "created_at", "revised_at", "deleted")
+        )
+        for number, row in self.table.rows():
             self.row_count += 1
             if isinstance(row, Broken):
                 continue
-            self._states_revisions |= bool(row.get(revised_column))
-            dates.see(row.get(date_column))
-            if has_lost_digits(row.get(id_column)):
-                raise EarfulError(
-                    f"the id in {self._table.unit} {number} is {row[id_column]}, rounded by a "
-                    "spreadsheet. Export ids as text, or pass --id-column none."
+            if date_column:
+                written.see(row.get(date_column))
+            if revised_column and (revision := row.get(revised_column)):
+                self._states_revisions = True
+                revised.see(revision)
+            if id_column and has_lost_digits(row.get(id_column)):
+                raise NeedsOption(
+                    f"the id in {self.table.unit} {number} is {row[id_column]}, rounded by a "
+                    "spreadsheet. Export the ids as text, or go without them.",
+                    "--id-column",
+                    NO_COLUMN,
                 )
-        return order or dates.decide()
+            if deleted_column and row.get(deleted_column) and self._erases_author(row):
+                raise NeedsOption(
+                    f"{self.table.unit} {number} is marked as deleted and has no id or text, so it "
+                    "would erase all of its author's comments and bar that author for good. "
+                    "Remove it, or confirm that this is meant.",
+                    "--erase-authors",
+                )
+        return self.options.date_order or written.decide(revised)
+
+    def _erases_author(self, row: Row) -> bool:
+        id, author = (cell_text(row.get(self._columns.get(role, ""))) for role in ("id", "author"))
+        if self.options.erase_authors or id.strip() or not author.strip():
+            return False
+        with suppress(BadRecord):
+            deleted = is_deletion({"deleted": row[self._columns["deleted"]]})
+            return deleted and not any(map(row.get, self.choice.texts))
+        return False
+
+
+class CommentFile(CommentTable):
+    def __init__(self, path: Path, name: str, options: FileOptions) -> None:
+        self.path = path
+        super().__init__(open_table(path, name, options), name, options)
+
+    def digests(self, text_columns: list[str]) -> list[str]:
+        """For each column, a hash of the file and the part that is read, as release 0.1 made it."""
+        with self.path.open("rb") as file:
+            whole = hashlib.file_digest(file, "sha256")
+        digests = [whole.copy() for _ in text_columns]
+        for digest, column in zip(digests, text_columns, strict=True):
+            digest.update(ascii((self.table.sheet, column)).encode())
+        return [digest.hexdigest() for digest in digests]
+
+
+@contextmanager
+def reading_errors(name: str) -> Iterator[None]:
+    """Turns whatever is wrong with a file into a message that names it."""
+    try:
+        yield
+    except NeedsOption as error:
+        raise NeedsOption(f"Cannot read {name}: {error.problem}", *error.cure) from None
+    except EarfulError as error:
+        raise EarfulError(f"Cannot read {name}: {error}") from None
+    except UnicodeError:
+        problem = f"Cannot read {name}: it is not all in one encoding that earful can tell."
+        raise NeedsOption(problem, "--encoding", "cp1252") from None
+    except (EOFError, zlib.error, BadGzipFile) as error:
+        raise EarfulError(f"Cannot read {name}: it is damaged ({error}).") from None
 
 
 @contextmanager
@@ -155,15 +170,6 @@ def open_comments(name: str, options: FileOptions) -> Iterator[CommentFile]:
             shutil.copyfileobj(stream, copy)
             copy.flush()
             path = Path(copy.name)
-        try:
+        with reading_errors(label):
             file = CommentFile(path, label, options)
-        except EarfulError as error:
-            raise EarfulError(f"Cannot read {label}: {error}") from None
-        except UnicodeError:
-            raise EarfulError(
-                f"Cannot read {label}: it is not all in one encoding that earful can tell. "
-                "Name its encoding, as in --encoding cp1252."
-            ) from None
-        except (EOFError, zlib.error) as error:
-            raise EarfulError(f"Cannot read {label}: it is damaged ({error}).") from None
         yield file

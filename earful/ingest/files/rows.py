@@ -1,19 +1,37 @@
-"""One row of a table as a record."""
+"""One row of a table as comments."""
 
 import re
-import unicodedata
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, datetime, timedelta, tzinfo
 
+from earful.authors import hash_author, identities
 from earful.errors import BadRecord
+from earful.ingest.fields import from_html
 from earful.ingest.files.dates import parse_date, with_clock
-from earful.ingest.files.identity import ContentIds, cell_text, given_id
-from earful.ingest.files.options import DateOrder
-from earful.ingest.files.table import Row
-from earful.types import hash_author, is_deletion
+from earful.ingest.files.identity import ContentIds, given_id, id_in_link
+from earful.ingest.files.layout import Layout
+from earful.ingest.files.markup import without_entities
+from earful.ingest.files.ratings import parse_rating
+from earful.ingest.files.table import Row, cell_text
+from earful.ingest.files.tweets import WholeTweet
+from earful.types import (
+    MAX_SUBJECT,
+    QUESTION_TAG,
+    ROW_TAG,
+    Record,
+    Reject,
+    is_deletion,
+    parse_record,
+    private_json,
+)
 
-_RATING = re.compile(r"(?<![\w/])-?\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?")
 _TOTAL = re.compile(r"\s*(grand )?totals?:?\s*", re.IGNORECASE)
+# What people, or the site that they wrote on, put in place of an answer.
+_NO_ANSWER = re.compile(r"(?i)\s*(n/?a|nan|null|no (positive|negative)|[-._/]*)\s*")
+
+# Each with the column that its text came from.
+Answers = list[tuple[str, Record | Reject]]
 
 
 @dataclass(frozen=True)
@@ -23,69 +41,154 @@ class Stamp:
     source: str
     zone: tzinfo = UTC
     author_key: bytes = b""
+    # For rows that state no time of revision.
     revised_at: datetime | None = None
+    # Added to an `updated_at`, so that of two exports which state the same, the later one wins.
+    tie_break: timedelta = timedelta()
 
 
-@dataclass(frozen=True)
-class Reading:
-    """How the rows of one file are read."""
+class RowReader:
+    """Reads the rows of one file, each once and in order, since it counts the rows that repeat."""
 
-    columns: dict[str, str]
-    tag_columns: list[str]
-    date_order: DateOrder | None
-    # Cells of a table, which are never missing, unlike the fields of a JSON object.
-    tabular: bool
+    def __init__(self, layout: Layout, stamp: Stamp, tabular: bool, origin: str) -> None:
+        """`tabular` cells are never missing, unlike the fields of a JSON object."""
+        self._layout, self._stamp, self._tabular, self._origin = layout, stamp, tabular, origin
+        self._columns = [*((role, role) for role in layout.assumed), *layout.columns.items()]
+        self._order = layout.date_order or "mdy"
+        self._several = any(layout.texts.values())
+        self._first = next(iter(layout.texts), "")
+        self._tweets = {column: WholeTweet(column) for column in layout.texts}
+        self._ids = ContentIds()
 
-    def fields(self, row: Row, stamp: Stamp) -> Row:
+    def close(self) -> None:
+        self._ids.close()
+
+    def read(self, row: Row, number: int) -> Answers:
+        fields = self._shared_fields(row)
+        try:
+            self._read_dates(fields, row)
+            deleted = "deleted" in fields and is_deletion(fields)
+        except BadRecord as error:
+            return [
+                (column, self._reject(fields | {"text": row.get(column)}, number, error))
+                for column in self._answered(row) or [self._first]
+            ]
+        if not self._several:
+            return [(self._first, self._answer(fields, row, self._first, number, deleted))]
+        answers: Answers = []
+        columns = list(self._layout.texts) if deleted else self._answered(row)
+        if not columns and (fields.get("rating") is not None or fields.get("title")):
+            columns, row = [self._first], row | {self._first: ""}
+        for column in columns:
+            item = self._answer(dict(fields), row, column, number, deleted)
+            answers.append((column, item))
+            if not isinstance(item, Reject) and not deleted:
+                fields.pop("title", None)
+                fields["tags"] = {ROW_TAG: item.id} | (fields["tags"] or {})
+        return answers
+
+    def _answered(self, row: Row) -> list[str]:
+        return [c for c in self._layout.texts if not _NO_ANSWER.fullmatch(cell_text(row.get(c)))]
+
+    def _shared_fields(self, row: Row) -> Row:
         """Never fails, so that a row which is then refused can be kept in this form."""
+        layout = self._layout
         fields = {
-            role: value
-            for role, column in self.columns.items()
-            if (value := row.get(column)) is not None
+            role: value for role, column in self._columns if (value := row.get(column)) is not None
         }
-        for role in ("author", "subject", "url", "language"):
+        for role in ("author", "subject", "url", "language", "title"):
             if role in fields:
                 fields[role] = cell_text(fields[role]).strip()
         if fields.get("author"):
-            fields["author"] = hash_author(fields["author"], stamp.author_key)
-        if self.tabular:
-            fields["text"] = cell_text(fields.get("text"))
-        if isinstance(fields.get("rating"), str):
-            fields["rating"] = _rating(fields["rating"])
-        tags = row["tags"] if isinstance(row.get("tags"), dict) else None
-        if self.tag_columns:
-            tags = (tags or {}) | {column: row.get(column) for column in self.tag_columns}
-        fields.update(source=stamp.source, id=given_id(fields.get("id")), tags=tags)
+            fields["author"] = hash_author(fields["author"], self._stamp.author_key)
+        if "rating" in fields:
+            fields["rating"] = parse_rating(fields["rating"])
+        tags = row["tags"] if type(row.get("tags")) is dict else None
+        if layout.tags or layout.segments:
+            cells = {name: cell_text(row.get(name)).strip() for name in layout.segments}
+            segments = {name: cell for name, cell in cells.items() if cell}
+            tags = segments | (tags or {}) | {name: row.get(name) for name in layout.tags} or None
+        id = given_id(fields["id"]) if "id" in fields else ""
+        fields["id"] = id_in_link(id) if layout.id_in_link else id
+        fields["source"], fields["tags"] = self._stamp.source, tags
         return fields
 
-    def complete(self, fields: Row, row: Row, stamp: Stamp, ids: ContentIds) -> None:
-        """Reads the dates, and makes an id where there is none."""
-        order = self.date_order or "mdy"
+    def _read_dates(self, fields: Row, row: Row) -> None:
+        stated = fields.pop("revised_at", None)
         try:
-            written = with_clock(parse_date(fields.get("created_at"), order), fields.get("clock"))
-            revised = parse_date(fields.get("revised_at"), order)
-            if not written and self.tabular and len(row) > 1:
-                self._refuse_if_no_comment(fields["text"], row)
+            written = parse_date(fields.get("created_at"), self._order)
+            if "clock" in fields:
+                written = with_clock(written, fields["clock"])
+            revised = self._revision(stated) if stated else None
+            if not written and self._tabular and len(row) > 1:
+                self._refuse_if_no_comment(row, fields)
         except BadRecord:
             # A retry reads the row as a message, which would take the date "0" for 1970.
             fields["created_at"] = f"unread: {cell_text(fields.get('created_at'))}"
             raise
-        fields.update(created_at=written, revised_at=revised or stamp.revised_at)
-        of_author = fields.get("deleted") and not fields.get("text") and is_deletion(fields)
-        if not fields["id"] and "text" in fields and not of_author:
-            moment = written.timestamp() if written and written.tzinfo else written
-            fields["id"] = ids.next_id(
-                fields["text"], moment, fields.get("author"), fields.get("subject")
-            )
+        fields["created_at"], fields["revised_at"] = written, revised or self._stamp.revised_at
 
-    def _refuse_if_no_comment(self, text: str, row: Row) -> None:
+    def _revision(self, cell: object) -> datetime | None:
+        if self._layout.columns.get("revised_at", "revised_at") == "revised_at":
+            return parse_date(cell, self._order)
+        # Some exports put a placeholder here for a comment that was never edited.
+        with suppress(BadRecord):
+            if (moment := parse_date(cell, self._order)) and 1971 <= moment.year < 2200:
+                return moment + self._stamp.tie_break
+        return None
+
+    def _refuse_if_no_comment(self, row: Row, fields: Row) -> None:
         if _TOTAL.fullmatch(str(next(iter(row.values())))):
             raise BadRecord("it is a row of totals")
-        if "created_at" in self.columns and "deleted" not in self.columns and not text.strip():
+        columns = self._layout.columns
+        cells = [fields.get("title"), *map(row.get, self._layout.texts)]
+        has_text = any(cell_text(cell).strip() for cell in cells)
+        if "created_at" in columns and "deleted" not in columns and not has_text:
             raise BadRecord("it has neither a text nor a date")
 
+    def _answer(
+        self, fields: Row, row: Row, column: str, number: int, deleted: bool
+    ) -> Record | Reject:
+        layout, cell, title = self._layout, row.get(column), fields.get("title")
+        if self._tabular:
+            cell = cell_text(cell)
+        elif cell is None and not deleted and not layout.verbatim:
+            # A rating needs no words. An object with neither is something other than a comment.
+            cell = "" if title or column in row or fields.get("rating") is not None else None
+        key = layout.texts[column]
+        if fields["id"]:
+            fields["id"] += key and f"/{key}"
+        elif cell is not None and not (deleted and not any(map(row.get, layout.texts))):
+            moment, author = fields["created_at"], fields.get("author")
+            parts = [
+                f"{title} {cell}" if title else cell,
+                moment.timestamp() if moment and moment.tzinfo else moment,
+                author and identities(author)[-1 if layout.verbatim else 0],
+                fields.get("subject"),
+            ]
+            fields["id"] = self._ids.next_id(*parts, key) if key else self._ids.next_id(*parts)
+        plain = layout.verbatim or type(cell) is not str
+        fields["text"] = cell if plain else self._text(cell, title, row, column)
+        if layout.questions:
+            fields["tags"] = (fields["tags"] or {}) | {QUESTION_TAG: layout.questions[column]}
+        if "subject" in fields and layout.columns.get("subject", "subject") != "subject":
+            fields["subject"] = fields["subject"][:MAX_SUBJECT]  # a shop's long name for a product
+        try:
+            return parse_record(fields, self._stamp.zone)
+        except BadRecord as error:
+            return self._reject(fields, number, error)
 
-def _rating(cell: str) -> float | None:
-    if match := _RATING.search(unicodedata.normalize("NFKC", cell)):
-        return float(match[0].replace(",", "."))
-    return cell.count("★") + cell.count("⭐") or None
+    def _text(self, cell: str, title: str | None, row: Row, column: str) -> str:
+        text = self._tweets[column].text(row, cell)
+        text = from_html(text) if column in self._layout.html_columns else without_entities(text)
+        if not title:
+            return text
+        title = without_entities(title)
+        # A site makes up a missing title from the first words of the text.
+        if text.lstrip().casefold().startswith(title.rstrip(" .…").casefold()):
+            return text
+        return f"{title}\n{text.strip()}".rstrip()
+
+    def _reject(self, fields: Row, number: int, error: BadRecord) -> Reject:
+        payload = private_json(fields, self._stamp.author_key)
+        return Reject(f"{self._origin} {number}", str(error), payload)

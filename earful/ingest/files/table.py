@@ -1,15 +1,14 @@
 """Every format, seen as named columns and numbered rows."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any, NamedTuple
 
-from earful.ingest.files.columns import names_text
-
-# A header is looked for this far down, below titles and export details.
-HEADER_DEPTH = 30
-SAMPLE_ROWS = 300
+# Columns are chosen on this many rows, or on fewer if they are very long.
+SAMPLE_ROWS = 1000
+SAMPLE_CHARACTERS = 4_000_000
+DEEPEST_NESTING = 6
 
 
 class Broken(NamedTuple):
@@ -18,8 +17,29 @@ class Broken(NamedTuple):
     reason: str
 
 
+class Question(NamedTuple):
+    """What a survey's header says about a column."""
+
+    wording: str
+    # Whether people typed their answers. None where the header does not say.
+    is_open: bool | None = None
+
+
 Cells = Sequence[Any]
 Row = dict[str, Any]
+Rows = Iterator[tuple[int, Row | Broken]]
+
+
+class SplitCells(list[str]):
+    """The first of several lines that a stray quote joined, with the cells as they were joined."""
+
+    joined: list[str]
+
+
+class SplitRow(dict[str, Any]):
+    """SplitCells under their header. Release 0.1 stored `joined`, so its id is made from that."""
+
+    joined: Row
 
 
 @dataclass
@@ -27,60 +47,67 @@ class Table:
     description: str
     columns: list[str]
     # Each call starts again from the top.
-    rows: Callable[[], Iterator[tuple[int, Row | Broken]]]
+    rows: Callable[[], Rows]
     # What a row's number counts.
     unit: str = "row"
     # Whether rows may have fields that `columns` does not list.
     open_ended: bool = False
     sheet: str | None = None
+    encoding: str | None = None
+    questions: dict[str, Question] = field(default_factory=dict)
+
+
+def sample_rows(rows: Rows) -> list[Row]:
+    sample, size = [], 0
+    for _, row in islice(rows, SAMPLE_ROWS):
+        if not isinstance(row, Broken):
+            sample.append(row)
+            size += len(str(row))
+            if size > SAMPLE_CHARACTERS:
+                break
+    return sample
+
+
+def columns_of(rows: Iterable[Row]) -> list[str]:
+    return list(dict.fromkeys(name for row in rows for name in row))
+
+
+def flatten(item: Row, prefix: str = "", depth: int = 0) -> Row:
+    """Nested objects as dotted columns, such as `author.name`."""
+    if not prefix and dict not in map(type, item.values()):
+        return item
+    row: Row = {}
+    for name, value in item.items():
+        if type(value) is dict and name != "tags" and depth < DEEPEST_NESTING:
+            row |= flatten(value, f"{prefix}{name}.", depth + 1)
+        else:
+            row[f"{prefix}{name}"] = value
+    return row
+
+
+def cell_text(value: Any) -> str:
+    """A cell as it looked, though a spreadsheet hands 12 over as 12.0."""
+    if type(value) is str:
+        return value
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return "" if value is None else str(value)
 
 
 def filled(cells: Cells) -> int:
     return sum(bool(str(cell).strip()) for cell in cells)
 
 
-def find_header(rows: Sequence[Cells], text_column: str | None) -> tuple[int, bool] | None:
-    """The likeliest header among a table's first rows, and whether it names a text column."""
-    widths = Counter(len(row) for row in rows if filled(row))
-    if not widths:
-        return None
-    width = max(widths, key=lambda size: (size > 1, widths[size]))
-    full = [at for at, row in enumerate(rows[:HEADER_DEPTH]) if filled(row) >= min(2, width)]
-    if not full:
-        return None
-    # A title, or a row of group names, leaves many cells empty.
-    least = 0.6 * min(width, max(filled(rows[at]) for at in full))
-    candidates = [at for at in full if filled(rows[at]) > least]
-    for at in candidates:
-        if any(names_text(str(cell), text_column) for cell in rows[at]):
-            return at, True
-        # A lone "review" further down is a comment, unless a gap sets it off from a title.
-        if width == 1 and all(map(filled, rows[at + 1 : at + 2])):
-            break
-    return candidates[0], False
-
-
-def column_names(header: Cells) -> list[str]:
-    """A distinct name for each cell, up to the last that has one."""
-    names = [str(cell).strip() for cell in header]
-    while names and not names[-1]:
-        names.pop()
-    return [
-        name if name and name not in names[:at] else f"{name or 'column'} {at + 1}"
-        for at, name in enumerate(names)
-    ]
-
-
-def named_rows(
-    columns: list[str], rows: Iterable[tuple[int, Cells | Broken]]
-) -> Iterator[tuple[int, Row | Broken]]:
+def named_rows(columns: list[str], rows: Iterable[tuple[int, Cells]]) -> Rows:
     """Rows under their header. Empty rows go, and so does a header repeated further down."""
     width = len(columns)
     for number, cells in rows:
-        if isinstance(cells, Broken):
-            yield number, cells
-        elif not any(map(str.strip, map(str, cells))) or (width > 1 and cells == columns):
+        if not any(map(str.strip, map(str, cells))) or (width > 1 and cells == columns):
             continue
+        if type(cells) is SplitCells:
+            row = SplitRow(zip(columns, cells, strict=False))
+            row.joined = dict(zip(columns, cells.joined, strict=False))
+            yield number, row
         elif len(cells) == width or (len(cells) > width and not filled(cells[width:])):
             yield number, dict(zip(columns, cells, strict=False))
         else:

@@ -85,7 +85,7 @@ def apply_plan(
     if plan.buried:
         erase_labels(connection, plan.buried)
     if gone := [*plan.buried, *(version.key for version in plan.edited)]:
-        _delete(connection, gone)
+        delete_comments(connection, gone)
     if plan.tombstones:
         _insert(connection, "tombstones", plan.tombstones)
         erase_rejects(connection, plan.tombstones)
@@ -170,7 +170,8 @@ def _insert(connection: Connection, table: str, rows: object) -> None:
     execute(connection, f"INSERT INTO earful.{table} SELECT * FROM {_rows(table)}", rows)
 
 
-def _delete(connection: Connection, keys: list[Key]) -> None:
+def delete_comments(connection: Connection, keys: list[Key]) -> None:
+    """Labels stay, and no tombstone is left. Lock the sources first."""
     statement = f"""
         WITH gone AS (
             DELETE FROM earful.comments USING json_array_elements(:rows) AS key

@@ -1,0 +1,126 @@
+"""A file's way into the database: the tally, importing again, and removing an import."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from earful.broker.inbox import Inbox
+from earful.errors import EarfulError
+from earful.ingest import chunks
+from earful.storage.admin.workers import beat
+from earful.storage.learning.labels import label_comment, save_labels
+from earful.storage.write.imports import list_imports, remove_import
+from earful.tasks import sending
+from earful.types import Aspect, Comment, Label
+from tests.support.database import assert_totals_equal_recount, rows
+
+SAMPLES = Path(__file__).with_name("samples")
+
+
+@pytest.fixture
+def run(engine, import_into, write):
+    def run(content, **options):
+        path = content if isinstance(content, Path) else write(content)
+        return import_into(engine, path, **options)
+
+    return run
+
+
+def texts(engine):
+    return [text for (text,) in rows(engine, "SELECT text FROM reporting.comments ORDER BY text")]
+
+
+def test_the_tally_sees_the_chunk_before(run, engine, monkeypatch):
+    monkeypatch.setattr(chunks, "MOST_ITEMS", 2)
+    lines = [{"id": id, "text": "+screen"} for id in "abbcdeef"]
+    lines[5] = {"id": "e", "deleted": True}
+    seen = []
+    tally = run("\n".join(map(json.dumps, lines)), progress=lambda *step: seen.append(step))
+    assert (tally.new, tally.known, tally.deletions, tally.erased) == (5, 1, 1, 1)
+    assert len(texts(engine)) == 5
+    assert seen[:4] == [(done, 8, "importing") for done in (2, 4, 6, 8)]
+
+
+def test_a_worker_that_died_is_not_waited_for(run, engine, monkeypatch):
+    monkeypatch.setattr(sending, "PATIENCE_SECONDS", 0)
+    with engine.begin() as connection:
+        beat(connection, "gone", "marks", "cpu", 0, None)
+    assert run("text\n+screen\n").new == len(texts(engine)) == 1
+
+
+def test_the_latest_update_wins_in_any_order(run, engine):
+    run(SAMPLES / "newer.csv")
+    assert run(SAMPLES / "older.csv").known == 1
+    assert texts(engine) == ["Awful screen"]
+    # Of two edits on one day, that in the later export is the later.
+    for edit in ("Fair screen", "Poor screen", "Fine screen"):
+        run(f"id,text,created_at,updated_at\n1,{edit},2026-01-01,2026-06-01\n")
+        assert texts(engine) == [edit]
+
+
+def test_a_row_erases_its_author_only_when_that_is_confirmed(run, engine):
+    run("author,text\nuser_a,Great screen\n")
+    with pytest.raises(EarfulError, match=r"row 5 .* --erase-authors"):
+        run(SAMPLES / "deleted_row.csv")
+    assert texts(engine) == ["Great screen"]
+    run(SAMPLES / "deleted_row.csv", erase_authors=True)
+    assert texts(engine) == ["Good price"]
+    assert "1 left out: they or their authors were erased." in run("author,text\nuser_a,Hi").lines()
+
+
+def test_one_answer_after_another_keeps_both(run, engine):
+    for column in ("liked", "disliked", "liked"):
+        run(SAMPLES / "booking_with_ids.csv", text_columns=(column,))
+    by_row = "SELECT coalesce(tags->>'earful:row', id), count(*) FROM earful.comments GROUP BY 1"
+    assert sorted(rows(engine, by_row)) == [("1", 2), ("2", 2)]
+
+
+def test_exports_that_are_read_differently_share_their_ids(run, engine):
+    header = "Timestamp,What did you like?,What should we improve?\n"
+    first = "2026-01-05 10:00,The staff were very kind,\n"
+    second = "2026-01-06 10:00,The room was very clean,The bed was too hard\n"
+    run(header + first)
+    assert run(header + first + second).new == 2
+    assert run(header.replace("should", "could") + first + second).new == 0
+    assert run(header + first + second, columns={"created_at": "none"}).new == 0
+
+
+def test_a_product_id_that_was_taken_for_the_comments_can_be_dropped(run, engine):
+    run(content := "id,text\nB1,Good\nB1,Bad\n")
+    assert run(content, columns={"id": "none"}).new == 1
+    assert texts(engine) == ["Bad", "Good"]
+
+
+def test_a_label_on_the_bare_cell_applies_to_a_titled_row(run, engine):
+    save_labels(engine, "s", [Label("fish &amp; chips", [Aspect(0, 4, "fish", "positive")])])
+    run("title,text\nYum,fish &amp; chips\nMeh,tea &amp; cake\n")
+    assert texts(engine) == ["Meh\ntea & cake", "fish &amp; chips"]
+    assert rows(engine, "SELECT term FROM reporting.aspects WHERE corrected") == [("fish",)]
+
+
+def test_removing_an_import_takes_only_what_it_added(run, engine):
+    run("id,text\n1,+screen\n")
+    wrong = run(content := "id,text\n1,+screen\n2,-battery\n3,-price\n").import_id
+    with engine.begin() as connection:
+        label_comment(connection, "s", "2", Label("-battery", []))
+        assert [(known.id, known.added) for known in list_imports(connection)] == [
+            (wrong, 2),
+            (1, 1),
+        ]
+    assert remove_import(engine, wrong) == 2
+    assert texts(engine) == ["+screen"]
+    assert_totals_equal_recount(engine)
+    with pytest.raises(EarfulError, match="no import"):
+        remove_import(engine, wrong)
+    assert run(content).new == 2
+    assert sorted(rows(engine, "SELECT term FROM reporting.aspects")) == [("price",), ("screen",)]
+
+
+@pytest.mark.parametrize(("length", "taken"), [(10, 100), (100_000, 2)])
+def test_a_batch_is_cut_by_size_and_not_by_count(engine, length, taken):
+    inbox, batch = Inbox(engine), []
+    for id in range(taken + 2):
+        inbox.publish([Comment("s", f"{id:03}", "x" * length)], "live")
+    inbox.deliver(batch.extend, taken * (length + 37) - 1)
+    assert (len(batch), inbox.backlog()) == (taken, 2)
