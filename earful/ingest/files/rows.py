@@ -167,8 +167,9 @@ class RowReader:
                 fields.get("subject"),
             ]
             fields["id"] = self._ids.next_id(*parts, key) if key else self._ids.next_id(*parts)
-        plain = layout.verbatim or type(cell) is not str
-        fields["text"] = cell if plain else self._text(cell, title, row, column)
+        if isinstance(cell, str) and not layout.verbatim:
+            cell = self._text(cell, title, row, column)
+        fields["text"] = cell
         if layout.questions:
             fields["tags"] = (fields["tags"] or {}) | {QUESTION_TAG: layout.questions[column]}
         if "subject" in fields and layout.columns.get("subject", "subject") != "subject":

@@ -29,7 +29,7 @@ def is_sentence(value: Any) -> bool:
 class Column:
     def __init__(self, name: str, sample: Sequence[Row], question: Question | None) -> None:
         self.name, self._sample = name, sample
-        self.wording, self.is_open = question or (name, None)
+        self.wording, self.is_open = question or Question(name)
         # A survey may put a code such as V1 in the header, and the real name below it.
         self.path = names.path(self.wording if re.fullmatch(r"V\d+", name) else name)
         self.words = names.words(self.wording)
