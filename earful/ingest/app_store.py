@@ -39,6 +39,7 @@ class AppStore(ReviewConnector[AppStoreOptions]):
     options_type = AppStoreOptions
     service = "The App Store"
     key_advice = "Check `key_id`, `issuer_id` and the key, whose role must allow reading reviews."
+    reread_seconds = 86400
 
     def token(self) -> str | None:
         if not self.options.key_id:
@@ -106,7 +107,7 @@ class AppStore(ReviewConnector[AppStoreOptions]):
         url = f"{base}/v1/apps/{self.options.app}/customerReviews?{query}"
         asked = set()
         while url and url not in asked:
-            if not str(url).startswith(base + "/"):  # the token would go with it
+            if not str(url).startswith(base + "/"):  # the request would carry the token there
                 raise Refused("The App Store links to a page on another host. Check `base_url`.")
             asked.add(url)
             reply = self.request_json(url).json

@@ -15,7 +15,7 @@ from earful.ingest.connector import Batch, Connector, Cursor, Feed, Item, Option
 from earful.ingest.fields import as_time, dig, listed
 from earful.ingest.http import USER_AGENT, asked_wait
 from earful.ingest.keywords import Keywords
-from earful.ingest.trouble import Dropped, Limited, Refused, Trouble
+from earful.ingest.trouble import Dropped, Limited, Refused, Silent, Trouble
 
 PATH = "/xrpc/network.bsky.jetstream.subscribeEvents"
 POSTS = "app.bsky.feed.post"
@@ -25,6 +25,10 @@ OVERLAP_SECONDS = 5
 # A batch that is this far behind is history.
 LIVE_SECONDS = 300
 MOST_SYNCS = 10_000
+# A `#sync` event voids an account's posts, and those that still exist follow at once. A post that
+# has not come again after this much of the stream's own time is deleted.
+RESEND_TIME = timedelta(minutes=10)
+MOST_VOIDED = 1000
 
 Phrases = Annotated[list[Subject], Meta(min_length=1)]
 
@@ -54,8 +58,8 @@ def _base_language(tag: object) -> str:
     return str(tag).partition("-")[0].lower()
 
 
-class Sieve:
-    """Turns events into a batch."""
+class EventFilter:
+    """Picks out of the stream the posts that match, and the changes to posts that were kept."""
 
     def __init__(self, options: BlueskyOptions, feed: Feed) -> None:
         self._feed = feed
@@ -72,7 +76,7 @@ class Sieve:
             self._commit(did, event)
         elif kind == "account":
             account = event.get("account")
-            # The other states can be undone, and a deletion cannot.
+            # Other states, such as a suspension, can be undone, but a deletion in earful cannot.
             if not dig(account, "active") and dig(account, "status") == "deleted":
                 self._if_kept.append({"author": did, "deleted": True})
         elif kind == "sync":
@@ -89,7 +93,7 @@ class Sieve:
             subject = self._wanted.find(text)
             if subject and not self._unwanted.find(text) and self._in_language(record):
                 self._matches.append(self._post(key, did, event, subject))
-            elif operation == "update":
+            elif operation == "update" or did in self._synced:
                 self._if_kept.append(self._post(key, did, event, None))
 
     def _in_language(self, record: Any) -> bool:
@@ -97,7 +101,7 @@ class Sieve:
         return not self._languages or not stated or bool(stated & self._languages)
 
     def _post(self, key: str, did: str, event: dict[str, Any], subject: str | None) -> Item:
-        # A client may claim any date, so it is believed only of an old post that is sent again.
+        # A client may claim any date, so its date is used only for an old post that is sent again.
         created = seen = as_time(event.get("time"))
         if seen and (did in self._synced or event.get("operation") == "update"):
             claimed = as_time(event["record"].get("createdAt"))
@@ -141,7 +145,9 @@ class Bluesky(Connector[BlueskyOptions]):
     def read(self, cursor: Cursor) -> Iterator[Batch]:
         if not cursor:
             cursor["time"] = time.time() - 60 * self.options.history_minutes
-        if cursor.get("host") != self.options.base_url:  # a sequence number is one instance's own
+        if (
+            cursor.get("host") != self.options.base_url
+        ):  # each instance has its own sequence numbers
             cursor.update(host=self.options.base_url, seq=None)
         try:
             yield from self._follow(cursor)
@@ -157,7 +163,7 @@ class Bluesky(Connector[BlueskyOptions]):
                 f"{self.options.base_url.rstrip('/')}{PATH}?{query}",
                 open_timeout=self.options.timeout_seconds,
                 close_timeout=1,
-                ping_interval=None,  # the network is never silent, which is test enough
+                ping_interval=None,  # events never stop, so silence shows a dead connection
                 max_size=10_000_000,
                 max_queue=1024,
                 user_agent_header=USER_AGENT,
@@ -174,23 +180,26 @@ class Bluesky(Connector[BlueskyOptions]):
             raise _dropped(error) from None
 
     def _batches(self, socket: ClientConnection, cursor: Cursor) -> Iterator[Batch]:
-        sieve, silent = Sieve(self.options, self.feed), 0.0
+        events, silent = EventFilter(self.options, self.feed), 0.0
         resumed_at = cursor["seq"]
         while True:
-            last, heard, ending = None, False, None
+            last, heard, ending, synced = None, False, None, None
             deadline = time.monotonic() + BATCH_SECONDS
             try:
                 while (left := deadline - time.monotonic()) > 0:
                     kind, event = _parse(socket.recv(left, decode=False))
                     heard = True
                     if isinstance(seq := event.get("seq"), int):
-                        # Asked for a number in its future, as after a rebuild, it starts live.
+                        # A rebuilt instance that has not reached our number starts live instead.
                         if resumed_at and seq < resumed_at:
                             raise _BadSequence
                         last, resumed_at = event, None
                     elif kind == "info" and event.get("name") == "OutdatedCursor":
                         self._report_gap(cursor)
-                    sieve.add(kind, event)
+                    events.add(kind, event)
+                    if kind == "sync":  # the batch ends here, before the posts come again
+                        synced = str(event.get("did"))
+                        break
             except TimeoutError:
                 silent = 0.0 if heard else silent + BATCH_SECONDS
             except (WebSocketException, Trouble) as error:
@@ -201,11 +210,18 @@ class Bluesky(Connector[BlueskyOptions]):
                 cursor.update(
                     seq=last["seq"], time=moment.timestamp() if moment else cursor["time"]
                 )
-                yield Batch(sieve.take(), history=cursor["time"] < time.time() - LIVE_SECONDS)
+                reached = datetime.fromtimestamp(cursor["time"], UTC)
+                yield Batch(
+                    events.take(),
+                    history=cursor["time"] < time.time() - LIVE_SECONDS,
+                    resending=(synced, reached) if synced else None,
+                )
+                if voided := self.feed.due(reached - RESEND_TIME, MOST_VOIDED):
+                    yield Batch([{"id": post.id, "deleted": True} for post in voided])
             if ending:
                 raise ending
             if silent >= self.options.timeout_seconds:
-                raise Dropped("Bluesky's Jetstream fell silent. Connecting again.")
+                raise Silent("Bluesky's Jetstream fell silent. Connecting again.")
 
     def _report_gap(self, cursor: Cursor) -> None:
         since = datetime.fromtimestamp(cursor["time"], UTC)
@@ -238,4 +254,5 @@ def _refusal(error: InvalidStatus) -> Trouble:
 
 
 def _dropped(error: Exception) -> Trouble:
-    return Dropped(f"The connection to Bluesky failed ({error}). If this lasts, check the network.")
+    kind = Silent if isinstance(error, TimeoutError) else Dropped
+    return kind(f"The connection to Bluesky failed ({error}). If this lasts, check the network.")

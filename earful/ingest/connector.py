@@ -1,4 +1,4 @@
-"""What a connector is. It knows its service; delivery, retries and shutdown are not its concern."""
+"""The interface of a connector, which reads one service. earful does the delivery and retries."""
 
 import time
 from abc import ABC, abstractmethod
@@ -11,8 +11,8 @@ from msgspec import Meta, Struct
 from earful.ingest.trouble import Trouble
 from earful.types import MAX_SUBJECT
 
-# A comment or a deletion in the public format, without `source`. It is checked downstream, so a
-# connector passes on what it got. A comment may add `ref`: see `Feed.due`.
+# A comment or a deletion in the public format, without `source`. earful validates it, so a
+# connector need not. A comment may add `ref`, the key by which the service can be asked about it.
 Item = dict[str, Any]
 Cursor = dict[str, Any]
 
@@ -26,7 +26,7 @@ WebAddress = Annotated[str, Meta(pattern=r"^https?://[^\s/]\S*\Z")]
 class Options(Struct, forbid_unknown_fields=True, kw_only=True):
     """The keys of a `[sources.NAME]` table. A ValueError from `__post_init__` reaches the user."""
 
-    # For all of the source's comments, in place of the connector's choice.
+    # The subject of all the source's comments, in place of the one that the connector gives.
     subject: Subject | None = None
     poll_seconds: Seconds = 900
     # How long the service may be silent.
@@ -36,16 +36,19 @@ class Options(Struct, forbid_unknown_fields=True, kw_only=True):
     secret: ClassVar[tuple[str, ...]] = ()
 
     def claim(self) -> tuple[str, str] | None:
-        """What no two sources can share, and what to tell the user if two do."""
+        """A resource that only one source may use, and the advice to give if two claim it."""
         return None
 
 
 class Batch(NamedTuple):
     items: Sequence[Item] = ()
-    # Older comments, which must not hold up those of the present.
+    # Whether these are older comments, which are scored after live ones.
     history: bool = False
     # The ids, from `Feed.due`, that the service has now been asked about.
     checked: Sequence[str] = ()
+    # An author, and the time at which the service said that it will send all their comments again.
+    # Each is then given by `Feed.due` from that time on, until it has come again.
+    resending: tuple[str, datetime] | None = None
 
 
 class Kept(Protocol):
@@ -54,7 +57,7 @@ class Kept(Protocol):
 
 
 class Feed:
-    """What earful does for a connector. This one remembers nothing and retries nothing."""
+    """The services that earful offers a connector. This base class stores and retries nothing."""
 
     def __init__(self, source: str) -> None:
         self.source = source
@@ -70,11 +73,15 @@ class Feed:
     def notice(self, message: str) -> None:
         """Tells the user of something that does not stop the feed, such as a gap."""
 
+    def clear_notice(self, beginning: str) -> None:
+        """Withdraws the notice if it begins with these words, once it is no longer true."""
+
     def kept(self, ids: Iterable[str]) -> set[str]:
         """Those of `ids` that earlier batches published, whether or not they are stored yet."""
         return set()
 
     def kept_authors(self, authors: Iterable[str]) -> set[str]:
+        """Those of `authors` who have a published comment."""
         return set()
 
     def has_news(self, items: Sequence[Item]) -> bool:
@@ -86,7 +93,7 @@ class Feed:
         return []
 
     def spend(self, purpose: str, posts: int) -> None:
-        """Records for good that these were paid for."""
+        """Records that this many posts were paid for. The count survives a restart."""
 
     def spent(self) -> Mapping[str, int]:
         """Posts paid for since midnight UTC, by purpose."""
@@ -107,9 +114,9 @@ class Connector(ABC, Generic[OptionsT]):
     def read(self, cursor: Cursor) -> Iterator[Batch]:
         """One poll, or one connection to a stream. May block, and may raise Trouble.
 
-        `cursor` is JSON, empty at first. Change it in place just before yielding the batch that
-        takes the feed that far: it is saved once the broker has the batch, and only then does
-        `read` go on. Repeats are dropped. An empty batch says that the service has answered.
+        `cursor` is a JSON object, empty at first. Change it in place just before yielding the batch
+        that it covers. It is saved once the broker has the batch, and only then does `read` go on.
+        Repeated comments are dropped. Yield an empty batch when the service answers with nothing.
         """
 
     def sample(self) -> Iterator[Batch]:
@@ -121,4 +128,4 @@ class Connector(ABC, Generic[OptionsT]):
         return self.options.poll_seconds
 
     def close(self) -> None:
-        """Called once, when the connector is done with."""
+        """Called once, when earful has finished with the connector."""

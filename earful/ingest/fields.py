@@ -1,4 +1,7 @@
-"""Reads what services send. A value that is not as expected is passed on, to be set aside."""
+"""Helpers for reading what services send.
+
+They pass an unexpected value on unchanged, so that its record is rejected with a reason later.
+"""
 
 import re
 from contextlib import suppress
@@ -18,7 +21,7 @@ def dig(value: Any, *path: str) -> Any:
 
 
 def listed(value: Any) -> list[Any]:
-    """For a list that is absent when empty, or bare when it has one element."""
+    """Always a list. Some services leave an empty one out, or send a single element bare."""
     return value if isinstance(value, list) else [] if value is None else [value]
 
 
@@ -45,34 +48,46 @@ def titled(title: Any, body: Any) -> str | None:
 
 
 def present(**tags: Any) -> dict[str, Any] | None:
+    """The tags that have a value."""
     return {name: value for name, value in tags.items() if value not in (None, "")} or None
 
 
-class _Text(HTMLParser):
-    def __init__(self) -> None:
+class _HtmlText(HTMLParser):
+    def __init__(self, hidden_class: str | None) -> None:
         super().__init__()
         self.parts: list[str] = []
-        self._unseen = False
+        self._hidden_class = hidden_class
+        # The element whose content is being skipped, and how many of that name are open.
+        self._hidden: str | None = None
+        self._open = 0
 
-    def handle_starttag(self, tag: str, attrs: object) -> None:
-        self._unseen = tag in _UNSEEN
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        classes = (dict(attrs).get("class") or "").split()
+        if not self._hidden and (tag in _UNSEEN or self._hidden_class in classes) and tag != "br":
+            self._hidden = tag
+        self._open += tag == self._hidden
         if tag == "br" or tag in _BLOCKS:
             self.parts.append("\n")
 
     def handle_endtag(self, tag: str) -> None:
-        self._unseen = False
+        self._open -= tag == self._hidden
+        if not self._open:
+            self._hidden = None
         self.parts.append("\n" if tag in _BLOCKS else " " if tag in ("td", "th") else "")
 
     def handle_data(self, data: str) -> None:
-        if not self._unseen:
+        if not self._hidden:
             self.parts.append(data)
 
 
-def from_html(markup: Any) -> Any:
-    """Other tags leave no space behind, since they split hashtags and addresses."""
+def from_html(markup: Any, hidden_class: str | None = None) -> Any:
+    """The text of HTML, with a line for each block, and without elements of `hidden_class`.
+
+    Inline tags leave no space behind, because services put them inside hashtags and addresses.
+    """
     if not isinstance(markup, str):
         return markup
-    parser = _Text()
+    parser = _HtmlText(hidden_class)
     # The parser gives up at a `<![` that it does not know, where browsers read a comment.
     parser.feed(re.sub(r"<!\[", "<!", markup))
     parser.close()

@@ -57,7 +57,7 @@ class GooglePlay(ReviewConnector[GooglePlayOptions]):
         self._token = dig(reply.json, "access_token")
         if not self._token:
             raise Refused(
-                f"Google refused the key ({reply.said()}). "
+                f"Google refused the key ({reply.summary()}). "
                 "Make a new one for the service account, and check this machine's clock."
             )
         self._expiry = time.time() + float(reply.json.get("expires_in", 3600)) - 60
@@ -65,8 +65,8 @@ class GooglePlay(ReviewConnector[GooglePlayOptions]):
     def explain(self, reply: Reply) -> Trouble:
         if reply.status == 401:
             self._expiry = 0.0
-        if reply.status == 403 and "quota" in reply.said().lower():
-            return Limited(f"Google Play's quota is used up ({reply.said()}). Waiting.")
+        if reply.status == 403 and "quota" in reply.summary().lower():
+            return Limited(f"Google Play's quota is used up ({reply.summary()}). Waiting.")
         return super().explain(reply)
 
     def read(self, cursor: Cursor) -> Iterator[Batch]:

@@ -14,17 +14,18 @@ import httpx
 
 from earful.ingest.connector import Connector, Feed, OptionsT
 from earful.ingest.fields import as_time, dig, listed
-from earful.ingest.trouble import Dropped, Limited, Refused, Trouble
+from earful.ingest.trouble import Dropped, Limited, Refused, Silent, Trouble
 
 T = TypeVar("T")
 
 USER_AGENT = "earful"
 LARGEST_REPLY = 20_000_000
-# A reply that trickles in is given up after this many times the silence allowed.
+# A whole reply may take this many times `timeout_seconds`.
 SLOWEST_REPLY = 10
-# A request is repeated in place, so that a long run of pages need not start again.
+# A failed request is tried this often, so that a poll of many pages need not start again.
 TRIES = 5
 LONGEST_WAIT = 86_400.0
+COMPRESSIONS = ("gzip", "deflate", "br", "zstd")
 
 
 @dataclass
@@ -32,19 +33,19 @@ class Reply:
     status: int
     headers: httpx.Headers
     body: bytes
-    # The answers that redirected the request, and where it ended.
+    # The status of each redirect, and the address at which the request ended.
     redirects: list[int]
     url: httpx.URL
 
     @cached_property
     def json(self) -> Any:
-        """None if it is not JSON."""
+        """The parsed body, or None if it is not JSON."""
         try:
             return json.loads(self.body)  # faster parsers refuse a lone surrogate
         except (ValueError, RecursionError):
             return None
 
-    def said(self) -> str:
+    def summary(self) -> str:
         """The status, with the service's own explanation wherever it usually puts one."""
         places = [*listed(dig(self.json, "errors"))[:1], dig(self.json, "error"), self.json]
         keys = ("message", "detail", "error_description", "title", "error")
@@ -65,28 +66,31 @@ def _seconds_until(value: str) -> float | None:
 
 
 def asked_wait(headers: Mapping[str, str], limited: bool = False) -> float | None:
-    """How long the service asks to be left alone, if it does."""
+    """The seconds that the headers ask a client to wait, if any. `limited` is for a 429."""
     value = headers.get("retry-after")
     for prefix in ("x-rate-limit-", "x-ratelimit-"):
         if headers.get(prefix + "remaining", "0" if limited else None) == "0":
             value = value or headers.get(prefix + "reset")
     seconds = _seconds_until(value) if value else None
-    # A time that has passed tells only that the clocks differ.
+    # A time in the past only means that the clocks differ, so it is ignored.
     return min(seconds + 1, LONGEST_WAIT) if seconds is not None and seconds >= 0 else None
 
 
 class HttpConnector(Connector[OptionsT]):
-    # As messages name it.
+    # The service's name in messages.
     service: ClassVar[str] = "The service"
     # What to do about a 401 or 403.
     key_advice: ClassVar[str] = "Check the source's settings."
-    # The least time between two requests.
+    # The least number of seconds between two requests to one path.
     pace: ClassVar[float] = 0.0
 
     def __init__(self, options: OptionsT, feed: Feed) -> None:
         super().__init__(options, feed)
         self._client = httpx.Client(
-            timeout=options.timeout_seconds, headers={"User-Agent": USER_AGENT}, max_redirects=5
+            timeout=options.timeout_seconds,
+            headers={"User-Agent": USER_AGENT, "Accept-Encoding": "gzip, deflate"},
+            max_redirects=5,
+            event_hooks={"response": [self._bound]},
         )
         # By path, since each endpoint may have a limit of its own.
         self._not_before: dict[str, float] = {}
@@ -94,13 +98,27 @@ class HttpConnector(Connector[OptionsT]):
     def close(self) -> None:
         self._client.close()
 
+    def _bound(self, response: httpx.Response) -> None:
+        """Keeps httpx from reading or unpacking without limit, before `receive` can count."""
+        if response.has_redirect_location:
+            response.close()
+            response.stream, response.is_closed = httpx.ByteStream(b""), False
+        # One layer of gzip grows a chunk a thousandfold at most. Two, or other methods, far more.
+        named = response.headers.get_list("content-encoding", split_commas=True)
+        layers = [name.lower() for name in named if name.lower() in COMPRESSIONS]
+        if layers not in ([], ["gzip"], ["deflate"]):
+            raise Refused(
+                f"{self.service} compressed its reply in a way that earful did not ask for "
+                f"({', '.join(layers[:5])}). Check the address."
+            )
+
     def token(self) -> str | None:
         """The bearer token, asked for before each request."""
         return None
 
     def explain(self, reply: Reply) -> Trouble:
         """What a failed request means. Override it for what is particular to a service."""
-        said = f"({reply.said()})"
+        said = f"({reply.summary()})"
         wait = asked_wait(reply.headers, limited=reply.status == 429)
         if reply.status == 429:
             return Limited(f"{self.service} limits the rate of requests {said}. Waiting.", wait)
@@ -138,7 +156,7 @@ class HttpConnector(Connector[OptionsT]):
             with self._client.stream(method, url, **how) as response:
                 yield response
         except httpx.TimeoutException:
-            raise Dropped(f"{self.service} is not answering. Trying again.") from None
+            raise Silent(f"{self.service} is not answering. Trying again.") from None
         except (httpx.InvalidURL, httpx.UnsupportedProtocol, httpx.TooManyRedirects) as error:
             problem = f"{self.service} has an unusable address ({type(error).__name__})."
             raise Refused(f"{problem} Check the source's settings.") from None
@@ -150,10 +168,10 @@ class HttpConnector(Connector[OptionsT]):
         body = bytearray()
         deadline = time.monotonic() + SLOWEST_REPLY * self.options.timeout_seconds
         for chunk in response.iter_bytes():
-            body += chunk
-            if len(body) > LARGEST_REPLY:
+            if len(body) + len(chunk) > LARGEST_REPLY:
                 size = f"{LARGEST_REPLY // 1_000_000} MB"
                 raise Refused(f"{self.service} sent more than {size}. Check the address.")
+            body += chunk
             if time.monotonic() > deadline:
                 raise Trouble(f"{self.service} answers too slowly. Trying again.")
         redirects = [earlier.status_code for earlier in response.history]

@@ -22,7 +22,7 @@ def _pattern(phrase: str) -> re.Pattern[str]:
 class Keywords:
     def __init__(self, phrases: Iterable[tuple[str, str]]) -> None:
         """Takes each phrase with the name to give when it is found."""
-        # Under its longest word: only a text that has that word is searched for the phrase.
+        # Each phrase is filed under its longest word, and is tried only on texts with that word.
         self._by_word: dict[str, list[tuple[int, re.Pattern[str], str]]] = defaultdict(list)
         for rank, (phrase, name) in enumerate(phrases):
             folded = _fold(phrase).strip()

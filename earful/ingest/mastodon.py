@@ -14,10 +14,12 @@ from earful.ingest.http import HttpConnector, Reply
 from earful.ingest.trouble import Refused, Trouble
 
 PAGE_SIZE = 40
-# A post from another server can arrive late, under an id of when it was written. So now and then
-# the last hours are read again.
-SWEEP_EVERY, SWEEP_BACK = 900, 3 * 3600
-# As many as a server takes in one request.
+# A server allows 300 requests with `min_id` in 15 minutes, for all hashtags together.
+PAGING_SECONDS = 3.1
+# A post from another server can arrive late, under an id made from the time it was written. So the
+# recent past is read again. By the cursor's key: how often, and how far back, in seconds.
+SWEEPS = {"swept": (900, 3 * 3600), "swept_far": (86400, 3 * 86400)}
+# The most that a server takes in one request.
 RECHECKS_PER_POLL = 20
 RECHECK_EVERY = timedelta(days=1)
 GONE = (404, 410)
@@ -47,6 +49,7 @@ def _id_at(moment: float) -> str:
 
 
 def _order(number: str) -> tuple[int, str]:
+    """Ids are strings, which Mastodon sorts by length and then by text."""
     return len(number), number
 
 
@@ -54,6 +57,8 @@ class Mastodon(HttpConnector[MastodonOptions]):
     options_type = MastodonOptions
     service = "The Mastodon server"
     key_advice = "Set `token` to a valid access token of that server, with `read:statuses`."
+
+    _next_page_at = 0.0
 
     @property
     def _host(self) -> str:
@@ -64,7 +69,7 @@ class Mastodon(HttpConnector[MastodonOptions]):
 
     def explain(self, reply: Reply) -> Trouble:
         if reply.status == 422:
-            return Refused(f"{self.service} refused access ({reply.said()}). {self.key_advice}")
+            return Refused(f"{self.service} refused access ({reply.summary()}). {self.key_advice}")
         return super().explain(reply)
 
     def sample(self) -> Iterator[Batch]:
@@ -72,28 +77,31 @@ class Mastodon(HttpConnector[MastodonOptions]):
             yield Batch([self._item(status, tag) for status in self._timeline(tag)])
 
     def read(self, cursor: Cursor) -> Iterator[Batch]:
-        # Ids are a server's own, so each server has cursors of its own.
+        # Each server numbers posts in its own way, so each has its own cursors.
         states = {
             tag: cursor.setdefault(f"{self._host} {tag}", {}) for tag in self.options.hashtags
         }
         for tag, state in states.items():
             yield from self._follow(tag, state)
+        nothing = f"{self._host} has shown no post with these hashtags."
         if all(state["last"] == state["first"] for state in states.values()):
-            self.feed.notice(
-                f"{self._host} has shown no post with these hashtags. "
-                "Some servers show none without a `token`."
-            )
+            self.feed.notice(f"{nothing} Some servers show none without a `token`.")
+        else:
+            self.feed.clear_notice(nothing)
         yield from self._recheck()
 
     def _follow(self, tag: str, state: Cursor) -> Iterator[Batch]:
         now, new = time.time(), not state
         if new:
             start = _id_at(now - self.options.history_days * 86400)
-            state.update(first=start, last=start, swept=now)
+            state.update(first=start, last=start)
         position = state["last"]
-        if sweep := now - state["swept"] > SWEEP_EVERY:
-            back = max(state["first"], _id_at(now - SWEEP_BACK), key=_order)
-            position = min(position, back, key=_order)
+        due = [
+            key for key, (every, _) in SWEEPS.items() if now - state.setdefault(key, now) > every
+        ]
+        if due:
+            back = _id_at(now - max(SWEEPS[key][1] for key in due))
+            position = min(position, max(state["first"], back, key=_order), key=_order)
         while statuses := self._timeline(tag, min_id=position):
             ids = [str(number) for status in statuses if (number := dig(status, "id"))]
             before, position = position, max([position, *ids], key=_order)
@@ -101,19 +109,23 @@ class Mastodon(HttpConnector[MastodonOptions]):
             yield Batch([self._item(status, tag) for status in statuses], history=new)
             if position == before:
                 break
-        if sweep:
-            state["swept"] = now
+        state.update(dict.fromkeys(due, now))
         yield Batch()
 
     def _timeline(self, tag: str, **params: str) -> list[Any]:
+        if "min_id" in params:
+            if (early := self._next_page_at - time.monotonic()) > 0:
+                self.feed.sleep(early)
+            self._next_page_at = time.monotonic() + PAGING_SECONDS
         url = f"{self.options.server}/api/v1/timelines/tag/{quote(tag, safe='')}"
         reply = self.request_json(url, list, (404,), params={"limit": PAGE_SIZE, **params})
-        if reply.status == 404 and reply.json is None:  # in JSON, it is a tag nobody has used yet
+        # A 404 in JSON only means that nobody has used the tag yet.
+        if reply.status == 404 and reply.json is None:
             raise Refused(f"{self._host} does not answer as Mastodon does. Check `server`.")
         return [] if reply.status == 404 else list(reply.json)
 
     def _recheck(self) -> Iterator[Batch]:
-        """A timeline shows neither edits nor deletions, so each kept post is asked after."""
+        """A timeline shows neither edits nor deletions, so each kept post is looked up daily."""
         due = self.feed.due(datetime.now(UTC) - RECHECK_EVERY, RECHECKS_PER_POLL)
         refs = {kept.id: str(kept.ref).partition(" ") for kept in due}
         asked = {number: uri for uri, (host, _, number) in refs.items() if host == self._host}
@@ -124,7 +136,7 @@ class Mastodon(HttpConnector[MastodonOptions]):
             found = {str(dig(s, "id")): s for s in (reply.json if reply.status != 404 else [])}
         for number, uri in asked.items():
             if number not in found:
-                # A deletion is for good, and an old or closed server leaves out living posts too.
+                # An old or private server also omits posts that exist, so ask before deleting.
                 reply = self.request_json(f"{url}/{quote(number, safe='')}", accept=(403, *GONE))
                 if reply.status != 200:
                     if reply.status in GONE and dig(reply.json, "error"):  # not a proxy's page
@@ -138,7 +150,8 @@ class Mastodon(HttpConnector[MastodonOptions]):
     def _item(self, status: Any, tag: str | None) -> Item:
         status = dig(status, "reblog") or status
         account = dig(status, "account", "acct")
-        text = from_html(dig(status, "content"))
+        # A post that quotes another carries a line "RE: link" for clients that cannot show quotes.
+        text = from_html(dig(status, "content"), hidden_class="quote-inline")
         return {
             "id": dig(status, "uri"),
             "ref": f"{self._host} {dig(status, 'id')}",
@@ -146,7 +159,7 @@ class Mastodon(HttpConnector[MastodonOptions]):
             "created_at": dig(status, "created_at"),
             "revised_at": dig(status, "edited_at") or dig(status, "created_at"),
             "url": dig(status, "url"),
-            # A server names its own accounts without itself.
+            # A server leaves its own name off its local accounts.
             "author": account if not account or "@" in str(account) else f"{account}@{self._host}",
             "language": dig(status, "language"),
             "subject": tag,

@@ -45,7 +45,7 @@ class Source:
         return self.kind(self.options, feed)
 
     def describe(self, problem: str | Exception) -> str:
-        """One line that is fit for a log or the database, whatever a service put into it."""
+        """The problem in one printable line without secrets, for the log and the database."""
         message = str(problem)
         if not isinstance(problem, str | EarfulError):
             detail = message.partition("\n")[0]  # further lines tend to quote the data

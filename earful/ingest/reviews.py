@@ -1,10 +1,11 @@
 """Polls a list of reviews that has no "since": from the newest, until a page holds nothing new."""
 
+import math
 import time
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 from earful.ingest.connector import Batch, Cursor, Days, Item, Options
 from earful.ingest.fields import as_time
@@ -18,7 +19,7 @@ class ReviewOptions(Options, kw_only=True):
 
 
 class KeyOptions(ReviewOptions, kw_only=True):
-    """For a store that knows its developers by a private key: in a file, or from a variable."""
+    """For a store that takes a private key, given as a file or as text."""
 
     key_file: str | None = None
     key: str | None = None
@@ -39,13 +40,14 @@ class KeyOptions(ReviewOptions, kw_only=True):
 
 
 def signed_token(claims: dict[str, Any], key: Any, algorithm: str, key_id: Any) -> str:
-    """A JSON Web Token that is good for ten minutes, or a little less by a clock that differs."""
+    """A JSON Web Token for ten minutes. It is dated a minute back, in case the clocks differ."""
     import jwt
 
     now = int(time.time())
     times = {"iat": now - 60, "exp": now + 600}
     try:
-        return jwt.encode(claims | times, key, algorithm, {"kid": key_id} if key_id else None)
+        headers = {"kid": key_id} if key_id else None
+        return jwt.encode(claims | times, jwt.Key.load(key, algorithm), algorithm, headers)
     except (jwt.PyJWTError, ValueError, TypeError, AttributeError):
         raise Refused(f"The key is not a private key for {algorithm}. Download it again.") from None
 
@@ -64,16 +66,23 @@ ReviewOptionsT = TypeVar("ReviewOptionsT", bound=ReviewOptions)
 
 
 class ReviewConnector(HttpConnector[ReviewOptionsT]):
-    def walk(self, cursor: Cursor, name: str, pages: Iterable[Page], full: int) -> Iterator[Batch]:
-        """Reads as many of `pages` as it must. `full` is the size of a page that is not the last.
+    # For a list in which an edited review keeps its place: how often the last `history_days` are
+    # read again, in seconds. None where an edit moves a review to the top.
+    reread_seconds: ClassVar[float | None] = None
 
-        A poll that was cut short leaves known pages above unread ones, so the poll after it goes
-        on past known pages until it is below the `top` of the last poll that was whole.
+    def walk(self, cursor: Cursor, name: str, pages: Iterable[Page], full: int) -> Iterator[Batch]:
+        """Reads `pages` until the rest is known. `full` is the size of any page but the last.
+
+        A poll usually stops at the first page with nothing new. An interrupted poll (`open` in the
+        cursor) leaves unread pages below known ones. So the next one goes on until it is below
+        `top`, the time of the newest review when a poll last finished.
         """
-        days = self.options.history_days
-        state = cursor.setdefault(f"{name} {days:g}", {"horizon": time.time() - days * 86400})
-        cut_short, top = state.get("open", True), state.get("top", state["horizon"])
+        now, days = time.time(), self.options.history_days
+        state = cursor.setdefault(f"{name} {days:g}", {"horizon": now - days * 86400})
+        interrupted, top = state.get("open", True), state.get("top", state["horizon"])
         first, newest = "top" not in state, top
+        rereading = now - state.setdefault("reread", now) > (self.reread_seconds or math.inf)
+        known_below = min(top, now - days * 86400) if rereading else top
         more_expected, in_doubt = True, False
         for page in pages:
             if not page.reviews:
@@ -85,10 +94,12 @@ class ReviewConnector(HttpConnector[ReviewOptionsT]):
             news = self.feed.has_news(page.reviews)
             state["open"] = news or state.get("open", True)
             yield Batch(page.reviews, history=first)
-            # By the whole page, so that one review with an odd date ends nothing.
-            floor = state["horizon"] if news else top
-            if (times and max(times) < floor) or not (news or cut_short):
+            # The whole page must be older, so that one review with a wrong date cannot end a poll.
+            floor = state["horizon"] if news else known_below
+            if (times and max(times) < floor) or not (news or interrupted or rereading):
                 break
-        if not in_doubt:  # stores send empty pages when they fail, too
+        if not in_doubt:  # a store that is failing may send an empty page too
             state.update(open=False, top=min(newest, time.time()))
+            if rereading:
+                state["reread"] = now
             yield Batch()

@@ -2,7 +2,6 @@
 
 import calendar
 import hashlib
-import io
 import math
 from collections import Counter
 from collections.abc import Iterator
@@ -10,13 +9,12 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import urljoin
 
-import feedparser  # type: ignore[import-untyped]
-
 from earful.errors import BadRecord
 from earful.ingest.connector import Batch, Cursor, Item, Options, WebAddress
 from earful.ingest.fields import from_epoch, from_html, present
 from earful.ingest.files.dates import parse_date
 from earful.ingest.http import HttpConnector, Reply
+from earful.ingest.rss_xml import parse_feed
 from earful.ingest.trouble import Refused, Trouble
 from earful.types import MAX_ID
 
@@ -26,7 +24,7 @@ VALIDATORS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
 class RssOptions(Options, kw_only=True):
     url: WebAddress
 
-    secret = ("url",)  # a private feed has its key there
+    secret = ("url",)  # the address of a private feed holds its key
 
 
 def _hash(*parts: object) -> str:
@@ -51,23 +49,23 @@ class Rss(HttpConnector[RssOptions]):
         if reply.status == 304:
             yield Batch()
             return
-        # Without a base address, so that ids stay as they are when the feed moves.
-        headers = {"content-type": reply.headers.get("content-type", "application/xml")}
-        parsed = feedparser.parse(
-            io.BytesIO(reply.body), response_headers=headers, sanitize_html=False
+        entries, cut_short = parse_feed(
+            reply.body, reply.headers.get("content-type", "application/xml")
         )
-        if not parsed.entries and not parsed.get("version"):
-            raise Trouble("`url` does not lead to an RSS or Atom feed. Check it.")
-        links = Counter(entry.get("link") for entry in parsed.entries)
-        base = str(reply.url.copy_with(userinfo=b"", query=None))
-        items = [_item(entry, links, base) for entry in parsed.entries]
-        if not first and len(items) > 1 and not self.feed.kept(item["id"] for item in items):
+        items = self._items(entries, str(reply.url.copy_with(userinfo=b"", query=None)))
+        if cut_short:
+            # The whole feed may come under the same ETag, so the next request is unconditional.
+            if cursor.pop("validators", None) or self.feed.has_news(items):
+                yield Batch(items, history=first)
+            raise Trouble("The feed stops before its end. Trying again.")
+        could_overlap = not first and not cursor.get("empty") and len(items) > 1
+        if could_overlap and not self.feed.kept(item["id"] for item in items):
             self.feed.notice(
                 "Every entry was new, so some may have been missed. Lower `poll_seconds`."
             )
         # Latin-1 gives back the very bytes that the server sent.
         sent = {name.decode("latin-1").lower(): value for name, value in reply.headers.raw}
-        cursor["feed"] = feed
+        cursor.update(feed=feed, empty=not items)
         cursor["validators"] = {
             asking: sent[name].decode("latin-1")
             for name, asking in VALIDATORS.items()
@@ -76,6 +74,21 @@ class Rss(HttpConnector[RssOptions]):
         if reply.redirects and set(reply.redirects) <= {301, 308}:
             cursor["moved_to"] = str(reply.url)
         yield Batch(items, history=first)
+
+    def _items(self, entries: list[Any], base: str) -> list[Item]:
+        items = [_item(entry, base) for entry in entries]
+        choices = [_possible_ids(entry, item) for entry, item in zip(entries, items, strict=True)]
+        uses = Counter(id for ids in choices for id in ids)
+        kept = self.feed.kept(id for ids in choices if len(ids) > 1 for id in ids)
+        for item, ids in zip(items, choices, strict=True):
+            # An entry keeps the id that it has, even if another entry has since come to share it.
+            known = (
+                id
+                for id in reversed(ids)
+                if id in kept and (uses[id] == 1 or not self.feed.has_news([item | {"id": id}]))
+            )
+            item["id"] = next(known, None) or next((id for id in ids if uses[id] == 1), ids[-1])
+        return items
 
     def _fetch(self, cursor: Cursor) -> Reply:
         headers = {name: v.encode("latin-1") for name, v in cursor.get("validators", {}).items()}
@@ -103,19 +116,26 @@ def _date(entry: Any) -> Any:
     return from_epoch(calendar.timegm(date)) if date else None
 
 
-def _item(entry: Any, links: Counter[str | None], base: str) -> Item:
+def _possible_ids(entry: Any, item: Item) -> list[str]:
+    """Best first. Without an id of its own, an entry takes the first that no other entry shares."""
+    link, published = entry.get("link"), entry.get("published")
+    title = _plain(entry.get("title_detail"))
+    names = [entry.get("id")]
+    if not names[0]:
+        heading = published and _hash(link, title, published, item["author"])
+        names = [link, heading, _hash(link, title, published, item["text"])]
+    return [name if len(name) <= MAX_ID else _hash(name) for name in names if name]
+
+
+def _item(entry: Any, base: str) -> Item:
     title = _plain(entry.get("title_detail"))
     content = entry.get("content") or [None]
     text = _plain(content[0]) or _plain(entry.get("summary_detail")) or title
-    link = entry.get("link")
-    # A link that several entries share, such as a product's page, names none of them.
-    name = entry.get("id") or (link if links[link] == 1 else None)
-    name = name or _hash(link, title, entry.get("published"), text)
-    url = None
-    with suppress(ValueError):  # an id stands in for a missing link, and need be no address
+    link, url = entry.get("link"), None
+    # feedparser fills a missing link with the id, which need not be an address.
+    with suppress(ValueError):
         url = urljoin(base, link) if link and link != entry.get("id") else link
     return {
-        "id": name if len(name) <= MAX_ID else _hash(name),
         "text": text,
         "created_at": _date(entry),
         "url": url if url and url.startswith(("https://", "http://")) else None,

@@ -14,6 +14,7 @@ from earful.ingest.reviews import Page, ReviewConnector, ReviewOptions
 
 BY_LAST_UPDATE, ALL_PURCHASES = 2, 1
 PAGE_SIZE = 100
+NO_REVIEWS = "Steam lists no reviews. Check `app` and `languages`."
 
 _BREAKS = re.compile(r"\[(?:/?(?:h[1-6]|hr|o?list|quote|code|table|t[rhd])(?:=[^][]*)?|\*)\]", re.I)
 _STYLES = re.compile(r"\[/?(?:[biu]|strike|spoiler|noparse|url)(?:=[^][]*)?\]", re.I)
@@ -57,7 +58,9 @@ class Steam(ReviewConnector[SteamOptions]):
             answer = dig(self.request_json(url, params=params).json, "response")
             reviews = listed(dig(answer, "reviews"))
             if not reviews and position == "*":
-                self.feed.notice("Steam lists no reviews. Check `app` and `languages`.")
+                self.feed.notice(NO_REVIEWS)
+            elif position == "*":
+                self.feed.clear_notice(NO_REVIEWS)
             times = [from_epoch(dig(review, "timestamp_updated")) for review in reviews]
             yield Page([self._review(review) for review in reviews], times)
             position = dig(answer, "cursor") if reviews else ""
@@ -76,6 +79,6 @@ class Steam(ReviewConnector[SteamOptions]):
 
 
 def _without_markup(text: str) -> str:
-    """Only BBCode's own tags go: other brackets are the writer's."""
+    """Removes BBCode's tags, and keeps any other brackets that the writer typed."""
     lines = _BREAKS.sub("\n", _STYLES.sub("", text)).split("\n")
     return "\n".join(filter(None, map(str.strip, lines)))

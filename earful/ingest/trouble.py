@@ -12,7 +12,7 @@ class Trouble(EarfulError):
     first, longest = 5.0, 320.0
 
     def __init__(self, message: str, wait: float | None = None) -> None:
-        """`wait` is in seconds, for where the service has said how long."""
+        """`wait` is the number of seconds that the service asked for, if it did."""
         super().__init__(message)
         self.wait = wait
 
@@ -31,6 +31,10 @@ class Dropped(Trouble):
         return min(0.25 * (failures - 1), 16.0)
 
 
+class Silent(Dropped):
+    """No answer came in time. Unlike other drops, the first one is already reported."""
+
+
 class Limited(Trouble):
     """Too many requests."""
 
@@ -38,6 +42,6 @@ class Limited(Trouble):
 
 
 class Refused(Trouble):
-    """Only a person can put it right. A rare new try notices when one has."""
+    """Only a person can put it right. earful tries now and then, to notice when that is done."""
 
     first = longest = 900.0

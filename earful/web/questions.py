@@ -76,7 +76,7 @@ def questions_router(engine: Engine, settings: Settings, notice: str | None) -> 
                 recent_period(connection, Filter(), datetime.now(UTC))[1],
                 source_counts(connection),
                 subject_names(connection, SUBJECTS),
-                feed_health(connection),
+                feed_health(connection, settings),
                 reject_count(connection),
                 settings.alerts.enabled,
             )

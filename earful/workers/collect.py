@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 # How often a lease is checked by its holder, and asked for by a collector that stands by.
 LEASE_SECONDS = 5.0
-# A stream that has flowed for this long is over its earlier failures.
+# After a stream has worked for this long, its earlier failures no longer lengthen the wait.
 STEADY_SECONDS = 60.0
 
 
@@ -87,4 +87,6 @@ def _read(source: Source, feed: LiveFeed) -> None:
             except Exception as error:
                 trouble = error if isinstance(error, Trouble) else Trouble(source.describe(error))
             failures += 1
-            feed.wait_out(trouble, failures, at_least=interval)
+            # Soon at first, but a service that stays down is asked no more often than it is polled.
+            growing = Trouble.first * 2.0 ** min(failures - 1, 20)
+            feed.wait_out(trouble, failures, at_least=min(interval, growing))

@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import partial
+from math import isinf
 
 from earful.authors import hash_author, identities
 from earful.broker.messages import Lane
@@ -14,7 +15,7 @@ from earful.broker.publisher import Publisher
 from earful.errors import BadRecord, Stopped
 from earful.ingest.connector import Batch, Cursor, Feed, Item
 from earful.ingest.registry import Source
-from earful.ingest.trouble import Trouble
+from earful.ingest.trouble import Silent, Trouble
 from earful.storage.database import retry
 from earful.storage.feeds import health as feeds
 from earful.storage.feeds import items as feed_items
@@ -33,6 +34,8 @@ from earful.types import (
 )
 
 log = logging.getLogger(__name__)
+
+SHORTEST_REPORTED_PAUSE = 5
 
 
 def with_source(source: Source, item: Item) -> Item:
@@ -77,19 +80,23 @@ class LiveFeed(Feed):
         with self._delivering:
             if self._ended.is_set():
                 raise Stopped
-            position, news = json.dumps(cursor), self._sort(batch.items)
+            position, news = json.dumps(cursor), self._deduplicate(batch.items)
             # 1. The broker. A crash after this repeats the batch, which changes nothing.
             records: list[Record] = [*news.comments, *news.deletions]
             lane: Lane = "bulk" if batch.history else "live"
             if records:
                 retry(partial(self._publisher.publish, records, lane), self._ended)
-            # 2. All that says "this was published", at once. Any sooner, a crash would lose it.
+            # 2. The cursor and the record of what was published, in one transaction. If they were
+            # saved before step 1, a crash between the two would lose the batch.
             ids = [deletion.id for deletion in news.deletions if deletion.id]
             authors = [self._hash(d.author) for d in news.deletions if d.author and not d.id]
             with self._lease.begin() as connection:
                 set_aside(connection, news.rejects)
                 feed_items.remember_items(connection, list(news.remembered.values()))
                 feed_items.mark_checked(connection, self.source, list(batch.checked))
+                if batch.resending:
+                    author, since = batch.resending
+                    feed_items.expect_again(connection, self.source, self._hash(author), since)
                 feed_items.forget_items(connection, self.source, ids, authors)
                 feeds.save_cursor(connection, self.source, position)
         if news.rejects:
@@ -98,7 +105,7 @@ class LiveFeed(Feed):
             log.info("%s: It works again.", self.source)
             self._problem = None
 
-    def _sort(self, items: Sequence[Item]) -> _Deduplicated:
+    def _deduplicate(self, items: Sequence[Item]) -> _Deduplicated:
         news, now = _Deduplicated(), datetime.now(UTC)
         arrived: list[tuple[Comment, object]] = []
         for item in items:
@@ -152,6 +159,12 @@ class LiveFeed(Feed):
             self._logged.add(message)
 
     def sleep(self, seconds: float) -> None:
+        if seconds >= SHORTEST_REPORTED_PAUSE:
+            with self._lease.begin() as connection:
+                feeds.report_pause(connection, self.source, None if isinf(seconds) else seconds)
+        self._wait(seconds)
+
+    def _wait(self, seconds: float) -> None:
         if self._ended.wait(min(seconds, threading.TIMEOUT_MAX)):
             raise Stopped
 
@@ -159,7 +172,8 @@ class LiveFeed(Feed):
         pause = trouble.pause(failures)
         if trouble.wait is None:
             pause = max(pause, at_least)
-        if pause:  # a connection that is made again at once is no news
+        # A connection that closes and is made again at once is routine.
+        if pause or isinstance(trouble, Silent):
             problem = self._source.describe(trouble)
             with self._lease.begin() as connection:
                 feeds.report_problem(connection, self.source, problem)
@@ -173,6 +187,10 @@ class LiveFeed(Feed):
             feeds.report_notice(connection, self.source, self._source.describe(message))
         self._log_once(message)
 
+    def clear_notice(self, beginning: str) -> None:
+        with self._lease.begin() as connection:
+            feeds.clear_notice(connection, self.source, self._source.describe(beginning))
+
     def kept(self, ids: Iterable[str]) -> set[str]:
         return set(self._find(ids))
 
@@ -185,7 +203,7 @@ class LiveFeed(Feed):
             }
 
     def has_news(self, items: Sequence[Item]) -> bool:
-        return bool(self._sort(items).comments)
+        return bool(self._deduplicate(items).comments)
 
     def due(self, before: datetime, most: int) -> Sequence[FeedItem]:
         with self._lease.begin() as connection:

@@ -47,13 +47,14 @@ def rig(feeds_database, monkeypatch):
     """Collectors in this process, whose every wait is noted and then cut short."""
     with feeds_database.begin() as connection:
         forget_everything(connection)
-    rig, sleep = Rig(feeds_database), LiveFeed.sleep
+    rig, sleep = Rig(feeds_database), LiveFeed._wait
 
     def nap(feed, seconds):
         rig.waits.append(seconds)
+        rig.skipped += min(seconds, 86400)
         sleep(feed, seconds if seconds == float("inf") else min(seconds, 0.02))
 
-    monkeypatch.setattr(LiveFeed, "sleep", nap)
+    monkeypatch.setattr(LiveFeed, "_wait", nap)
     monkeypatch.setattr(collect, "LEASE_SECONDS", 0.05)
     monkeypatch.setattr(bluesky, "BATCH_SECONDS", 0.03)
     yield rig

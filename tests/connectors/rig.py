@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -59,11 +60,14 @@ class Rig:
     def __init__(self, engine):
         self.engine = engine
         self.published, self.lanes, self.waits = [], [], []
+        # The seconds that collectors believe they have waited.
+        self.skipped = 0
         self.before_publishing = self.after_publishing = lambda collector: None
         self._collectors, self._mocks = [], []
 
     def mock(self, kind, **arguments):
         self._mocks.append(kind(**arguments))
+        self._mocks[-1].clock = lambda: time.time() + self.skipped
         return self._mocks[-1]
 
     def start(self, mock, **options):

@@ -74,6 +74,22 @@ def test_old_posts_that_come_again_are_not_counted_as_of_today(rig, mock):
     rig.expect(wanted, "text, created_at > now() - interval '1 day'")
 
 
+def test_posts_that_do_not_follow_a_sync_are_deleted_even_across_a_restart(rig, mock):
+    texts = {rkey: f"acme, {rkey}" for rkey in ("stays", "voided", "edited")}
+    for rkey, text in texts.items():
+        mock.commit("create", rkey, text, age=1500)
+    mock.commit("create", "other", "acme, by another", did="did:plc:other", age=1500)
+    mock.emit("sync", age=1200)
+    mock.commit("create", "stays", texts["stays"], age=1200)
+    mock.commit("create", "edited", "Off the keyword", age=1200)
+    rig.after_publishing = lambda collector: "Off the" in str(rig.published) and collector.crash()
+    collector = rig.start(mock)
+    wait_for(collector.stopping.is_set)
+    collector.stop()
+    rig.after_publishing = lambda collector: None
+    run_until(rig, mock, [texts["stays"], "Off the keyword", "acme, by another"])
+
+
 def test_filters(rig, mock):
     for text, langs in [
         ("The ACME Loop!", ["en-GB"]),

@@ -10,7 +10,7 @@ from earful.errors import EarfulError, Outage
 from earful.ingest.http import asked_wait
 from earful.ingest.registry import read_sources
 from earful.ingest.trouble import Dropped
-from earful.storage.feeds.health import save_cursor
+from earful.storage.feeds.health import feed_health, save_cursor
 from earful.storage.feeds.leases import LeaseLost, Leases
 from earful.storage.write.erasure import erase
 from earful.workers.collect import collect_roles
@@ -87,6 +87,52 @@ def test_failing_sources_stop_no_other_and_none_holds_up_shutdown(rig):
     assert rig.health("c").problem is None
     collector.stop()
     assert not any(rig.health(name).running for name in sources)
+
+
+def test_a_feed_that_hangs_is_never_shown_as_collecting(rig):
+    mock = rig.mock(Rss)
+    mock.fault = "silent"
+    collector = rig.start(mock, timeout_seconds=3600)
+    wait_for(lambda: mock.requests)
+    assert rig.health().state == "waiting"
+    rig.sql("UPDATE earful.feeds SET checked_at = now(), next_try_at = now() - interval '11 s'")
+    assert rig.health().state == "waiting"
+    collector.stop()
+
+    reported = []
+    mock.fault, mock.faults, answer = None, ["silent"], mock.answer
+    mock.answer = lambda request: reported.append(rig.health().problem) or answer(request)
+    rig.start(mock, timeout_seconds=1)
+    assert "is not answering" in wait_for(lambda: reported)[0]
+
+
+def test_a_failed_poll_is_tried_again_soon_and_says_when(rig):
+    mock = rig.mock(Rss)
+    mock.fault = "drop"
+    rig.start(mock)
+    wait_for(lambda: 10 in rig.waits)
+    assert rig.waits[:5] == [0, 0.25, 0.5, 0.75, 5]
+    mock.fault = 403
+    rig.told("refused")
+    soon = wait_for(lambda: (at := rig.health().next_try_at) and at.timestamp() > time.time() + 800)
+    assert soon and rig.health().state == "failing"
+
+
+def test_a_feed_that_was_taken_out_of_the_settings_is_no_longer_listed(rig):
+    def states(**settings):
+        with rig.engine.connect() as connection:
+            return [feed.state for feed in feed_health(connection, Settings(**settings))]
+
+    mock = rig.mock(Rss)
+    mock.fault = 403
+    collector = rig.start(mock)
+    rig.told("refused")
+    assert states() == ["failing"]
+    collector.stop()
+    assert states(sources={"feed": source(mock)}) == ["stopped"]
+    assert states() == states(kafka_servers="127.0.0.1:1") == []
+    rig.sql("UPDATE earful.feeds SET stopped = false")
+    assert (states(), states(kafka_servers="127.0.0.1:1")) == ([], ["died"])
 
 
 def test_a_second_collector_stands_by_and_then_takes_over(rig, caplog):

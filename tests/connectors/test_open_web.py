@@ -1,14 +1,22 @@
 """Mastodon, RSS and Atom."""
 
+import gzip
 import math
 import time
+import tracemalloc
+import zlib
+from contextlib import closing
 
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from earful.ingest import http, mastodon
+from earful.ingest import mastodon, rss
+from earful.ingest.connector import Feed
 from earful.ingest.fields import from_html
+from earful.ingest.trouble import Refused
+from earful.storage.write.erasure import at_stake
+from earful.tasks.finding_authors import author_named
 from tests.connectors.mocks.base import iso
 from tests.connectors.mocks.open_web import Mastodon, Rss
 from tests.connectors.rig import fill
@@ -52,15 +60,16 @@ def test_mastodon_edits_and_deletions_are_followed(rig, modern):
     rig.expect([("Warning\nBefore", "acme"), (same.text, "acme")], "text, subject")
 
 
-def test_a_post_that_mastodon_delivers_late_is_found(rig, monkeypatch):
+@pytest.mark.parametrize(("sweep", "hours"), [("swept", 1), ("swept_far", 48)])
+def test_a_post_that_mastodon_delivers_late_is_found(rig, monkeypatch, sweep, hours):
     mock = rig.mock(Mastodon)
     mock.add("Too old", age=8 * 86400)
     mock.add("On time", tags=["acme", "bolt"])
     mock.add("Another tag", tags=["bolt"])
     rig.start(mock, hashtags=["acme", "bolt", "unused"])
     rig.expect([("On time", "acme"), ("Another tag", "bolt")], "text, subject")
-    mock.add("Late", age=3600)
-    monkeypatch.setattr(mastodon, "SWEEP_EVERY", 0)
+    mock.add("Late", age=hours * 3600)
+    monkeypatch.setitem(mastodon.SWEEPS, sweep, (0, mastodon.SWEEPS[sweep][1]))
     rig.expect(["On time", "Another tag", "Late"])
     assert len(rig.published) == 3
 
@@ -86,6 +95,30 @@ def test_mastodon_is_left_alone_until_its_limit_resets(rig):
     rig.start(mock)
     rig.waited(150, 251)
     rig.told("Some servers show none without a `token`", "notice")
+    mock.fault = None
+    rig.expect(fill(mock, 1))
+    wait_for(lambda: rig.health().notice is None)
+
+
+def test_many_hashtags_stay_within_mastodons_limit_on_paging(rig):
+    mock, feed = rig.mock(Mastodon), Feed("feed")  # this one raises at a 429
+    feed.sleep = lambda seconds: setattr(rig, "skipped", rig.skipped + seconds)
+    rig.skipped = -time.time() % 900
+    tags = [f"tag{number}" for number in range(310)]
+    options = mastodon.MastodonOptions(server=mock.url, hashtags=tags)
+    with closing(mastodon.Mastodon(options, feed)) as connector:
+        list(connector.read({}))
+    assert mock.paging.total() == 310
+
+
+def test_the_link_that_stands_for_a_quoted_post_is_left_out(rig):
+    mock = rig.mock(Mastodon)
+    link = '<a href="x"><span class="invisible">https://</span><span>m.example/1</span></a>'
+    mock.add("", fields={"content": f'<p class="quote-inline">RE: {link}</p><p>So true</p>'})
+    content = f'<p>Agreed<span class="quote-inline"><br/>RE: {link}</span></p><p>Fully</p>'
+    mock.add("", fields={"content": content})
+    rig.start(mock)
+    rig.expect(["So true", "Agreed\nFully"])
 
 
 def test_an_atom_feed(rig):
@@ -119,15 +152,132 @@ def test_a_feed_is_asked_politely_followed_when_it_moves_and_left_when_gone(rig)
     wait_for(lambda: rig.waits[-1] == math.inf)
 
 
-@pytest.mark.parametrize(
-    ("body", "words"),
-    [(b"/etc/hostname", "not lead to an RSS or Atom feed"), (b" " * 2_000_001, "more than 2 MB")],
-    ids=["a file's name", "too large"],
-)
-def test_what_is_no_feed_is_refused(rig, monkeypatch, body, words):
-    monkeypatch.setattr(http, "LARGEST_REPLY", 2_000_000)
+def test_a_feed_that_stops_short_is_failing_and_is_then_read_whole(rig):
     mock = rig.mock(Rss)
-    fill(mock, 1)
-    mock.document = body
+    texts = [mock.add(f"Café {word}").text for word in ("oldest", "middle", "newest")]
+    mock.cut_at = b"\xa9 middle"
     rig.start(mock)
-    rig.told(words)
+    rig.told("stops before its end")
+    assert rig.stored() == texts[2:]
+    mock.cut_at = None
+    rig.expect(texts)
+    wait_for(lambda: rig.health().state == "collecting")
+
+
+def test_the_first_posts_of_an_empty_feed_are_no_gap(rig):
+    mock = rig.mock(Rss)
+    rig.start(mock)
+    rig.settle()
+    with mock.changing:
+        texts = fill(mock, 3)
+    rig.expect(texts)
+    assert rig.health().notice is None
+
+
+def test_entries_without_ids_count_once_through_edits_and_shared_links(rig):
+    def show(*entries):
+        entry = "<item><link>https://shop.example/kettle</link><description>{}</description>"
+        entry += "<pubDate>0{} Jan 2027 10:00:00 GMT</pubDate></item>"
+        items = "".join(entry.format(*fields) for fields in entries)
+        mock.document = f"<rss><channel>{items}</channel></rss>".encode()
+
+    mock = rig.mock(Rss)
+    show(("First", 1))
+    rig.start(mock)
+    rig.expect(["First"])
+    show(("Second", 2), ("First", 1))
+    rig.expect(["First", "Second"])
+    show(("Second, edited", 2), ("First", 1))
+    rig.expect(["First", "Second, edited"])
+    show(("Second, edited again", 2))
+    rig.expect(["First", "Second, edited again"])
+
+
+def feed_with(text, entities=""):
+    item = f"<item><guid>1</guid><description>{text}</description></item>"
+    return f"<!DOCTYPE rss [\n{entities}\n]>\n<rss><channel>{item}</channel></rss>"
+
+
+def read_once(mock):
+    with closing(rss.Rss(rss.RssOptions(url=mock.url), Feed("feed"))) as connector:
+        return [item["text"] for batch in connector.read({}) for item in batch.items]
+
+
+def test_entities_are_expanded_one_level_deep(rig):
+    mock = rig.mock(Rss)
+    laughs = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(9))
+    mock.document = feed_with("&name; &e9;", f'<!ENTITY name "Caf&#233;">{laughs}').encode()
+    [text] = read_once(mock)
+    assert text.startswith("Café") and len(text) < 100
+
+
+def zeros(megabytes):
+    packer = zlib.compressobj(wbits=31, level=1)
+    return b"".join(packer.compress(bytes(10**6)) for _ in range(megabytes)) + packer.flush()
+
+
+ENTITIES = feed_with("&a;" * 10_000, f'<!ENTITY a "{"a" * 100_000}">')
+UTF16 = '<?xml version="1.0" encoding="utf-16"?>'
+TOO_MUCH = {
+    "one entity 10,000 times": (lambda: ENTITIES.encode(), None, "entities that expand"),
+    "the same in UTF-16": (
+        lambda: (UTF16 + ENTITIES).encode("utf-16"),
+        None,
+        "entities that expand",
+    ),
+    "endless tags": (lambda: b"<rss>" + b"<a/>" * 500_000, None, "500,000 tags"),
+    "endless entries": (lambda: b"<rss>" + b"<item>" * 20_001, None, "20,000 entries"),
+    "a long base": (lambda: b'<feed xml:base="%s"/>' % (b"a" * 3000), None, "base address"),
+    "gzip": (lambda: zeros(25), "gzip", "more than 20 MB"),
+    "gzip twice": (lambda: gzip.compress(zeros(25)), "gzip, GZIP", "did not ask for"),
+}
+
+
+@pytest.mark.parametrize(("body", "encoding", "words"), TOO_MUCH.values(), ids=TOO_MUCH)
+def test_a_small_reply_that_would_fill_the_memory_is_refused(rig, body, encoding, words):
+    mock = rig.mock(Rss)
+    mock.fault = 200, body(), {"Content-Encoding": encoding or "identity"}
+    tracemalloc.start()
+    try:
+        with pytest.raises(Refused, match=words):
+            read_once(mock)
+        assert tracemalloc.get_traced_memory()[1] < 200_000_000
+    finally:
+        tracemalloc.stop()
+
+
+def test_the_body_of_a_redirect_is_not_read(rig):
+    mock = rig.mock(Rss)
+    endless = (b"a" * 1000 for _ in iter(lambda: mock.closed.wait(0.01), True))
+    mock.faults = [(302, endless, {"Location": "/feed"})]
+    texts = fill(mock, 1)
+    assert read_once(mock) == texts
+
+
+def test_what_is_no_feed_is_refused(rig):
+    mock = rig.mock(Rss)
+    mock.document = b"feed.xml"
+    rig.start(mock)
+    rig.told("not lead to an RSS or Atom feed")
+
+
+def test_a_mastodon_author_is_found_by_the_name_or_the_link_that_the_server_shows(rig):
+    mock = rig.mock(Mastodon)
+    local = mock.add("Local", fields={"account": {"acct": "user_a"}})
+    mock.add("Remote", fields={"account": {"acct": "user_b@other.example"}})
+    mock.add("Namesake", fields={"account": {"acct": "user_a@other.example"}})
+    rig.start(mock)
+    rig.expect(["Local", "Remote", "Namesake"])
+    rig.settle()
+    for typed, comments in [
+        ("user_a", 1),
+        ("@user_a", 1),
+        ("@user_b@other.example", 1),
+        (f"https://m.example/@user_a/{mock.id(local)}", 1),
+        ("user_b", 0),
+        ("User_A", 0),
+    ]:
+        with rig.engine.connect() as connection:
+            named = author_named(connection, "feed", typed)
+        assert at_stake(rig.engine, "feed", None, named.author).comments == comments
+    assert named.similar[0] == "--author user_a" and "user@server" in named.advice

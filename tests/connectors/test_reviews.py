@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from earful.ingest.app_store import AppStore
 from tests.connectors.mocks.stores import AppStoreConnect, AppStorePublic, GooglePlay, Steam
 from tests.connectors.rig import fill
 from tests.support.machine import wait_for
@@ -12,6 +13,7 @@ from tests.support.machine import wait_for
 STORES = [AppStorePublic, AppStoreConnect, GooglePlay]
 
 
+@pytest.mark.filterwarnings("error::jwt.warnings.RemovedInPyjwt3Warning")
 @pytest.mark.parametrize("kind", STORES)
 def test_a_review_has_its_title_rating_and_app(rig, kind):
     mock = rig.mock(kind)
@@ -50,6 +52,18 @@ def test_a_poll_reads_no_further_than_it_must(rig):
 
     rig.start(mock, history_days=365)
     rig.expect([post.text for post in mock.posts])
+
+
+def test_an_edit_far_down_apples_list_is_found_by_the_daily_reading(rig, monkeypatch):
+    mock = rig.mock(AppStorePublic)
+    rig.start(mock)
+    with mock.changing:
+        texts = fill(mock, 120)
+    rig.expect(texts)
+    rig.settle()
+    mock.posts[0].text = "Edited"
+    monkeypatch.setattr(AppStore, "reread_seconds", 0.001)
+    rig.expect(["Edited", *texts[1:]])
 
 
 def test_an_empty_page_from_apple_is_not_believed(rig):

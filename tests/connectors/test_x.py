@@ -111,7 +111,7 @@ def test_a_restart_does_not_buy_again_what_the_stream_gave(rig, monkeypatch):
 
 def test_heartbeats_read_after_a_hold_up_vouch_for_nothing(rig, monkeypatch):
     monkeypatch.setattr(search, "LAG_SECONDS", 0)
-    monkeypatch.setattr(connector, "LONGEST_HOLD_UP", 0)
+    monkeypatch.setattr(connector, "LONGEST_PAUSE", 0)
     mock = rig.mock(XStream)
     streaming(rig, mock)
     missed = mock.add("acme, after X gave up on a slow reader", streamed=False)
@@ -137,6 +137,17 @@ def test_the_budget_holds_across_restarts_and_the_present_comes_first(rig):
     next_day(rig)
     rig.expect(texts)
     assert mock.billed == len(texts)
+
+
+def test_a_gap_that_has_partly_aged_out_is_read_as_far_as_search_reaches(rig):
+    mock = rig.mock(XSearch)
+    mock.add("acme, too old", age=WEEK + 60)
+    text, read = mock.add("acme, in reach", age=86400).text, mock.add("acme, read", age=3600)
+    gap = {"whole": time.time() - 2 * WEEK, "until_id": mock.id(read)}
+    rig.plant(mock, {"(acme) -is:retweet": {"whole": time.time() - 60, "gaps": [gap]}})
+    rig.start(mock)
+    rig.expect([text])
+    assert "may have been missed" in rig.health().notice
 
 
 def test_a_spent_budget_closes_the_stream(rig):

@@ -1,4 +1,4 @@
-"""Requests to X: its errors, its two vocabularies, and the budget that every post comes out of."""
+"""Requests to X: its errors, its old and new field names, and the daily budget of posts."""
 
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, Literal
@@ -14,7 +14,7 @@ OLD_FIELDS = {
     "tweet.fields": "created_at,lang,author_id,conversation_id,referenced_tweets,note_tweet"
 }
 NEW_FIELDS = {"post.fields": "created_at,lang,conversation_id,note_post"}
-# Search allows no more, and every rule is searched for after a gap.
+# The limit of search. It holds for the stream's rules too, since search fills the stream's gaps.
 LONGEST_QUERY = 512
 SMALLEST_PAGE, LARGEST_PAGE = 10, 100
 
@@ -25,7 +25,7 @@ class XOptions(Options, kw_only=True):
     token: Token
     # One query, or several by subject.
     query: Query | Annotated[dict[Subject, Query], Meta(min_length=1)]
-    # It has no default, because it is money.
+    # It has no default, because every post costs money.
     posts_per_day: Annotated[int, Meta(ge=2 * SMALLEST_PAGE)]
     mode: Literal["stream", "search"] = "stream"
     recheck_share: Annotated[float, Meta(ge=0, le=1)] = 0.5
@@ -57,7 +57,7 @@ def midnight() -> datetime:
 
 
 def is_problem(error: Any, kind: str) -> bool:
-    """By the end of `type`, since its host varies."""
+    """Whether an error is of this kind. Its `type` is an address whose host varies."""
     return str(dig(error, "type")).endswith(kind)
 
 
@@ -92,7 +92,9 @@ class XApi(HttpConnector[XOptions]):
                 'otherwise stop the other program, or use mode = "search".'
             )
         if reply.status == 403:
-            return Refused(f"X refused access ({reply.said()}). Check the app's plan and project.")
+            return Refused(
+                f"X refused access ({reply.summary()}). Check the app's plan and project."
+            )
         if reply.status == 409:
             return Trouble("The stream's rules were removed at X. Adding them again.")
         return super().explain(reply)
@@ -108,11 +110,12 @@ class XApi(HttpConnector[XOptions]):
         raise Refused(
             f"Today's budget of {self.options.posts_per_day:,} posts is spent, so reading resumes "
             "at midnight UTC. Raise `posts_per_day`, or narrow the query.",
-            min(until_midnight.total_seconds(), Refused.longest),  # the machine may be suspended
+            # In short waits, because a wait does not count the time that a laptop sleeps.
+            min(until_midnight.total_seconds(), Refused.longest),
         )
 
     def buy(self, path: str, purpose: str, params: dict[str, Any]) -> Reply:
-        """Asks for posts, and counts them before anything else can go wrong. May return a 400."""
+        """Requests posts, and records their cost before anything can fail. May return a 400."""
         reply = self.request_json(self.url(path), accept=(400,), params=params | self._fields)
         if reply.status == 400 and self._fields is OLD_FIELDS and b"tweet.fields" in reply.body:
             self._fields = NEW_FIELDS

@@ -18,8 +18,8 @@ from earful.ingest.x.posts import comments, time_of
 from earful.ingest.x.recheck import recheck
 from earful.ingest.x.rules import sync_rules
 
-# More than the time between two heartbeats, and no more than the margin that cursors keep.
-LONGEST_HOLD_UP = search.LAG_SECONDS
+# X sends a heartbeat every 20 seconds, so a longer pause between reads means that earful stalled.
+LONGEST_PAUSE = search.LAG_SECONDS
 
 
 class X(XApi):
@@ -27,7 +27,7 @@ class X(XApi):
         return 0 if self.options.mode == "stream" else self.options.poll_seconds
 
     def sample(self) -> Iterator[Batch]:
-        """One smallest page a query, so that a trial costs cents and leaves no rule behind."""
+        """One small page for each query, so that a trial costs cents and leaves no rule behind."""
         for query, subject in self.options.rules().items():
             reply = self.buy(search.PATH, "new", {"query": query, "max_results": SMALLEST_PAGE})
             if reply.status == 400:
@@ -56,20 +56,24 @@ class X(XApi):
     def _follow(
         self, response: httpx.Response, subjects: dict[str, str | None], cursor: Cursor
     ) -> Iterator[Batch]:
-        """The stream has no cursor: it moves the searches' on, once they have closed the gap."""
+        """Reads the stream, after searching for what was posted while it was closed.
+
+        The stream has no cursor. Once the gap is filled, it moves the cursors of search forward,
+        so that the next connection does not pay for the same posts again.
+        """
         connected = heard = drained = time.time()
-        day, closed = midnight(), False
+        day, gap_filled = midnight(), False
         yield from search.search(self, cursor)
         for messages in _messages(response):
             posts = [message for message in messages if dig(message, "data")]
             self.feed.spend("new", len(posts))
             now = time.time()
-            # After a hold-up, what waits in the buffers says nothing of the present.
-            if now - heard > LONGEST_HOLD_UP:
-                drained = now + LONGEST_HOLD_UP
+            # After a stall, buffered lines do not prove that the stream is still complete.
+            if now - heard > LONGEST_PAUSE:
+                drained = now + LONGEST_PAUSE
             heard = now
             ending = next((m for m in messages if dig(m, "errors") and m not in posts), None)
-            if closed and now > drained and not ending:
+            if gap_filled and now > drained and not ending:
                 times = filter(None, (time_of(dig(post, "data", "id")) for post in posts))
                 whole = min([now, *(moment.timestamp() for moment in times)]) - search.LAG_SECONDS
                 for query, state in cursor.items():
@@ -81,18 +85,18 @@ class X(XApi):
             if day != (day := midnight()):
                 yield from recheck(self)
             self.afford(1)
-            if not closed and now - connected >= search.LAG_SECONDS:
-                # Once more, for what had not reached search the first time.
+            if not gap_filled and now - connected >= search.LAG_SECONDS:
+                # Search lags behind, so it is asked once more for the end of the gap.
                 yield from search.search(self, cursor)
-                closed = True
+                gap_filled = True
         raise Dropped("X closed the stream. Connecting again.")
 
 
 def _messages(response: httpx.Response) -> Iterator[list[Any]]:
-    """Those that each chunk completes: none, for a heartbeat."""
+    """The messages that each chunk completes. A heartbeat gives an empty list."""
     rest = b""
     for chunk in response.iter_bytes():
-        # As bytes, since a post may hold U+2028, at which text would be split too.
+        # Split as bytes, because splitting text would also break a post at U+2028.
         *lines, rest = (rest + chunk).split(b"\n")
         if len(rest) > LARGEST_REPLY:
             raise Dropped("X's stream sent a line without end. Connecting again.")

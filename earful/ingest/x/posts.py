@@ -19,6 +19,11 @@ def time_of(post_id: Any) -> datetime | None:
     return EPOCH + timedelta(milliseconds=int(post_id) >> 22)
 
 
+def id_at(moment: float) -> int:
+    """The lowest id that a post written at this time can have."""
+    return round((moment - EPOCH.timestamp()) * 1000) << 22
+
+
 def versions(post: Any) -> list[Any]:
     """The ids of the post and its edits, oldest first."""
     history = dig(post, "edit_history_tweet_ids") or dig(post, "edit_history_post_ids")
@@ -37,7 +42,7 @@ def _comment(post: Any, subject: str | None) -> Item:
     text = dig(post, "note_tweet", "text") or dig(post, "note_post", "text") or dig(post, "text")
     created, revised, begun = dig(post, "created_at"), time_of(own), time_of(history[0])
     if revised and begun:
-        # An edit has an id and a date of its own, but the comment stays the first version's.
+        # An edit has its own id and date, but the comment keeps those of the first version.
         created = stated - (revised - begun) if (stated := as_time(created)) else begun
         revised += timedelta(microseconds=history.index(own) if own in history else len(history))
     return {
@@ -57,5 +62,5 @@ def _comment(post: Any, subject: str | None) -> Item:
 
 
 def comments(posts: list[Any], subject: str | None) -> list[Item]:
-    """A retweet is a cut copy of another's opinion, so it is left out."""
+    """Retweets are left out, since each is a shortened copy of someone else's opinion."""
     return [_comment(post, subject) for post in posts if not _is_retweet(post)]

@@ -1,4 +1,4 @@
-"""Asks X whether kept posts still stand, since neither the stream nor search tells of deletions."""
+"""Asks X whether kept posts still exist, since neither the stream nor search tells of deletions."""
 
 from collections.abc import Iterator
 
@@ -8,6 +8,10 @@ from earful.ingest.x.api import LARGEST_PAGE, XApi, midnight
 from earful.ingest.x.posts import comments, versions
 
 PURPOSE = "recheck"
+OVER_BUDGET = (
+    "The budget does not cover a daily re-check of every kept post, so deletions are followed "
+    "later. Raise `posts_per_day` or `recheck_share`."
+)
 
 
 def recheck(api: XApi) -> Iterator[Batch]:
@@ -17,10 +21,7 @@ def recheck(api: XApi) -> Iterator[Batch]:
     while share and (due := api.feed.due(today, LARGEST_PAGE)):
         room = min(share - api.feed.spent().get(PURPOSE, 0), api.left())
         if room <= 0:
-            api.feed.notice(
-                "The budget does not cover a daily re-check of every kept post, so deletions are "
-                "followed later. Raise `posts_per_day` or `recheck_share`."
-            )
+            api.feed.notice(OVER_BUDGET)
             return
         asked = {str(kept.ref): kept.id for kept in due[:room]}
         items, newer = _look_up(api, asked)
@@ -30,10 +31,14 @@ def recheck(api: XApi) -> Iterator[Batch]:
             items += _look_up(api, fetched)[0]
         put_off = set(newer.values()) - set(fetched.values())
         yield Batch(items, checked=[key for key in asked.values() if key not in put_off])
+    api.feed.clear_notice(OVER_BUDGET)
 
 
 def _look_up(api: XApi, asked: dict[str, str]) -> tuple[list[Item], dict[str, str]]:
-    """Takes comments' ids by post id. Gives what became of them, and the edits still to fetch."""
+    """Looks up posts, given as a map from post id to comment id.
+
+    Returns their current texts and deletions, and a map like `asked` of the edits still to fetch.
+    """
     reply = api.buy("tweets", PURPOSE, {"ids": ",".join(asked)})
     if reply.status == 400:
         raise api.explain(reply)

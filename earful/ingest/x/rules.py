@@ -8,9 +8,10 @@ from earful.ingest.trouble import Refused
 from earful.ingest.x.api import XApi, is_problem
 
 PATH = "tweets/search/stream/rules"
+FOREIGN_RULES = "The app has stream rules that are not this source's"
 
 
-def _standing(api: XApi) -> list[Any]:
+def _current_rules(api: XApi) -> list[Any]:
     rules: list[Any] = []
     params: dict[str, str] = {}
     while True:
@@ -23,7 +24,7 @@ def _standing(api: XApi) -> list[Any]:
 
 
 def _change(api: XApi, change: dict[str, Any]) -> list[Any]:
-    """The rules that were added, or that turn out to be there already."""
+    """Adds or deletes rules. Returns those that were added or were there already."""
     reply = api.request_json(api.url(PATH), method="POST", json=change).json
     errors = listed(reply.get("errors"))
     for error in errors:
@@ -38,15 +39,17 @@ def _change(api: XApi, change: dict[str, Any]) -> list[Any]:
 def sync_rules(api: XApi) -> dict[str, str | None]:
     """The id of each of the source's rules, with its subject, in the order of the settings."""
     wanted, tag = api.options.rules(), f"earful:{quote(api.feed.source)}"
-    rules = _standing(api)
+    rules = _current_rules(api)
     others = [rule for rule in rules if dig(rule, "value") not in wanted]
     if stale := [rule["id"] for rule in others if dig(rule, "tag") == tag]:
         _change(api, {"delete": {"ids": stale}})
     if foreign := len(others) - len(stale):
         api.feed.notice(
-            f"The app has stream rules that are not this source's ({foreign}). Their posts are "
-            "not kept, but are paid for and count against the budget. Remove them at X."
+            f"{FOREIGN_RULES} ({foreign}). Their posts are not kept, but are paid for and count "
+            "against the budget. Remove them at X."
         )
+    else:
+        api.feed.clear_notice(FOREIGN_RULES)
     values = {dig(rule, "value") for rule in rules}
     if missing := [{"value": value, "tag": tag} for value in wanted if value not in values]:
         rules += _change(api, {"add": missing})

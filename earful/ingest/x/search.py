@@ -1,4 +1,4 @@
-"""Recent search: the whole of polling, and what fills the stream's gaps."""
+"""Recent search, which does the polling and fills the stream's gaps."""
 
 import time
 from collections import deque
@@ -8,9 +8,8 @@ from typing import Any
 
 from earful.ingest.connector import Batch, Cursor
 from earful.ingest.fields import dig, listed
-from earful.ingest.http import Reply
 from earful.ingest.x.api import LARGEST_PAGE, SMALLEST_PAGE, XApi
-from earful.ingest.x.posts import comments
+from earful.ingest.x.posts import comments, id_at
 
 PATH = "tweets/search/recent"
 # Seven days, less a margin for slow requests and clocks that differ.
@@ -20,7 +19,7 @@ LAG_SECONDS = 30
 
 
 def search(api: XApi, cursor: Cursor) -> Iterator[Batch]:
-    """A page of each query in turn, so that a busy one cannot take a short budget for itself."""
+    """A page of each query in turn, so that a busy query cannot use up the whole budget."""
     rules = api.options.rules().items()
     turns = deque(_search_one(api, query, subject, cursor[query]) for query, subject in rules)
     while turns:
@@ -32,14 +31,14 @@ def search(api: XApi, cursor: Cursor) -> Iterator[Batch]:
 
 
 def _search_one(api: XApi, query: str, subject: str | None, state: Cursor) -> Iterator[Batch]:
-    """The present first, then what earlier searches had to leave.
+    """Reads the newest posts first, and then the gaps that earlier searches had to leave.
 
-    `state` says where the present begins: after the post `since_id` or, failing that, at the time
-    `whole`. Each of its `gaps` begins likewise and ends at `until_id`, so that no page is paid
-    for twice.
+    A span begins after the post `since_id` or, without one, at the time `whole`, up to which all
+    has been read. `state` is the span of new posts. Each of its `gaps` is a span that ends at
+    `until_id`, so that no page is paid for twice.
     """
-    present: Cursor = {key: state[key] for key in ("whole", "since_id") if key in state}
-    yield from _pages(api, query, subject, state, present)
+    newest: Cursor = {key: state[key] for key in ("whole", "since_id") if key in state}
+    yield from _pages(api, query, subject, state, newest)
     while state["gaps"]:
         yield from _pages(api, query, subject, state, state["gaps"][0])
 
@@ -48,18 +47,16 @@ def _pages(
     api: XApi, query: str, subject: str | None, state: Cursor, span: Cursor
 ) -> Iterator[Batch]:
     gaps, asked_at = state.setdefault("gaps", []), time.time()
-    params = {"query": query, "sort_order": "recency"} | _lower_bound(api, span)
-    if "until_id" in span:
-        params["until_id"] = span["until_id"]
+    bounds = _bounds(api, span)
+    if bounds is None:
+        del gaps[0]
+        yield Batch()
+        return
+    params = {"query": query, "sort_order": "recency"} | bounds
     while True:
         size = min(api.afford(SMALLEST_PAGE), LARGEST_PAGE)
         reply = api.buy(PATH, "new", params | {"max_results": size})
-        if _too_old(reply, params, "since_id"):
-            if state.get("since_id") == span.pop("since_id"):
-                del state["since_id"]
-            yield from _pages(api, query, subject, state, span)
-            return
-        if reply.status == 400 and not _too_old(reply, params, "until_id"):
+        if reply.status == 400:
             raise api.explain(reply)
         posts, meta = listed(dig(reply.json, "data")), dig(reply.json, "meta")
         if not gaps or gaps[0] is not span:  # the first page: the rest is a gap until it is read
@@ -78,22 +75,23 @@ def _pages(
             return
 
 
-def _lower_bound(api: XApi, span: Cursor) -> dict[str, Any]:
-    if "since_id" in span:
-        return {"since_id": span["since_id"]}
-    start = max(span["whole"], time.time() - WINDOW)
+def _bounds(api: XApi, span: Cursor) -> dict[str, Any] | None:
+    """The parameters for as much of the span as search still reaches. None if it reaches none."""
+    reach = time.time() - WINDOW
+    until = {"until_id": span["until_id"]} if "until_id" in span else {}
+    if int(span.get("since_id", 0)) >= id_at(reach):
+        return {"since_id": span["since_id"], **until}
+    start = max(span["whole"], reach)
     if start > span["whole"]:
         api.feed.notice(
             f"X's search reaches back 7 days, so posts from {_written(span['whole'])} "
             f"to {_written(start)} may have been missed."
         )
-    return {"start_time": _written(start)}
-
-
-def _too_old(reply: Reply, params: dict[str, Any], name: str) -> bool:
-    errors = listed(dig(reply.json, "errors"))
-    named = any(dig(e, "parameters", name) or f"'{name}'" in str(dig(e, "message")) for e in errors)
-    return reply.status == 400 and name in params and named
+    if not until:
+        return {"start_time": _written(start)}
+    # X refuses a time together with an id, so the time is turned into an id.
+    since = id_at(int(start))
+    return {"since_id": str(since), **until} if since < int(span["until_id"]) else None
 
 
 def _written(moment: float) -> str:

@@ -2,12 +2,20 @@
 
 from datetime import UTC, date, datetime
 from itertools import starmap
+from typing import Literal
 
 from msgspec import Struct
 from sqlalchemy import Connection, text
 
+from earful.config import Settings
+
 # With a feed's number, the key of the advisory lock that its collector holds.
 LOCK_CLASS = 0x66656564  # "feed"
+# A feed is `waiting` once an answer is this late.
+LATE_SECONDS = 10
+
+# `stopped` is on purpose. `died` means that the collector ended without saying so.
+FeedState = Literal["collecting", "waiting", "failing", "stopped", "died"]
 
 
 class FeedHealth(Struct):
@@ -19,12 +27,15 @@ class FeedHealth(Struct):
     checked_at: datetime | None
     # What is wrong and what to do about it. None while all is well.
     problem: str | None
-    # Worth knowing though the feed flows, such as a gap that could not be filled. Kept for a day.
+    # Worth knowing though the feed works, such as a gap that could not be filled. Kept for a day.
     notice: str | None = None
-    # Whether its last collector was stopped on purpose, as against having died.
+    # Whether its last collector was stopped on purpose.
     stopped: bool = False
     # Posts paid for since midnight UTC.
     spent_today: int = 0
+    # The next poll, or the next try after a failure. None while the service is being asked.
+    next_try_at: datetime | None = None
+    state: FeedState = "collecting"
 
 
 def _today() -> date:
@@ -32,24 +43,43 @@ def _today() -> date:
     return datetime.now(UTC).date()
 
 
-def feed_health(connection: Connection) -> list[FeedHealth]:
+def feed_health(connection: Connection, settings: Settings | None = None) -> list[FeedHealth]:
+    """Every feed or, given the settings, all but those that were taken out of them."""
     statement = f"""
-        SELECT source, connector,
-            number IN (
-                SELECT objid::bigint FROM pg_locks JOIN pg_database ON pg_database.oid = database
-                WHERE locktype = 'advisory' AND classid = {LOCK_CLASS} AND objsubid = 2
-                AND granted AND datname = current_database()
-            ),
-            checked_at, problem,
+        SELECT source, connector, running, checked_at, problem,
             CASE WHEN noticed_at > now() - interval '1 day' THEN notice END,
             stopped,
             (
                 SELECT coalesce(sum(posts), 0)::bigint FROM earful.feed_spending AS spending
                 WHERE spending.source = feeds.source AND day = :day
-            )
-        FROM earful.feeds ORDER BY source
+            ),
+            CASE WHEN running AND next_try_at > now() THEN next_try_at END,
+            CASE
+                WHEN NOT running THEN CASE WHEN stopped THEN 'stopped' ELSE 'died' END
+                WHEN problem IS NOT NULL THEN 'failing'
+                WHEN checked_at IS NULL OR next_try_at < now() - interval '{LATE_SECONDS} s'
+                    THEN 'waiting'
+                ELSE 'collecting'
+            END
+        FROM earful.feeds, LATERAL (
+            SELECT number IN (
+                SELECT objid::bigint FROM pg_locks JOIN pg_database ON pg_database.oid = database
+                WHERE locktype = 'advisory' AND classid = {LOCK_CLASS} AND objsubid = 2
+                AND granted AND datname = current_database()
+            ) AS running
+        ) AS lease
+        ORDER BY source
     """
-    return list(starmap(FeedHealth, connection.execute(text(statement), {"day": _today()})))
+    feeds = starmap(FeedHealth, connection.execute(text(statement), {"day": _today()}))
+    return [feed for feed in feeds if not (settings and _was_removed(feed, settings))]
+
+
+def _was_removed(feed: FeedHealth, settings: Settings) -> bool:
+    source = settings.sources.get(feed.source)
+    if feed.running or (source and source.connector):
+        return False
+    # With Kafka, a collector that died may have had other settings than this machine has.
+    return feed.stopped or not settings.kafka_servers
 
 
 def _update(connection: Connection, source: str, changes: str, **values: object) -> None:
@@ -61,7 +91,7 @@ def start_feed(connection: Connection, source: str, connector: str) -> None:
     """One connector's cursor means nothing to another, so a change of connector drops it."""
     changes = """
         cursor = CASE WHEN connector = :connector THEN cursor ELSE '{}' END,
-        connector = :connector, stopped = false, problem = NULL
+        connector = :connector, stopped = false, problem = NULL, next_try_at = now()
     """
     _update(connection, source, changes, connector=connector)
 
@@ -83,7 +113,7 @@ def connector_and_cursor(connection: Connection, source: str) -> tuple[str, str]
 
 
 def save_cursor(connection: Connection, source: str, cursor: str) -> None:
-    changes = "cursor = :cursor, checked_at = now(), problem = NULL"
+    changes = "cursor = :cursor, checked_at = now(), problem = NULL, next_try_at = NULL"
     _update(connection, source, changes, cursor=cursor)
 
 
@@ -93,6 +123,20 @@ def report_problem(connection: Connection, source: str, problem: str) -> None:
 
 def report_notice(connection: Connection, source: str, notice: str) -> None:
     _update(connection, source, "notice = :notice, noticed_at = now()", notice=notice)
+
+
+def clear_notice(connection: Connection, source: str, beginning: str) -> None:
+    statement = text("""
+        UPDATE earful.feeds SET notice = NULL
+        WHERE source = :source AND starts_with(notice, :beginning)
+    """)
+    connection.execute(statement, {"source": source, "beginning": beginning})
+
+
+def report_pause(connection: Connection, source: str, seconds: float | None) -> None:
+    """`seconds` is None if the service will not be asked again."""
+    changes = "next_try_at = now() + make_interval(secs => :seconds)"
+    _update(connection, source, changes, seconds=seconds)
 
 
 def spend(connection: Connection, source: str, purpose: str, posts: int) -> None:

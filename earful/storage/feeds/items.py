@@ -16,7 +16,7 @@ class FeedItem(Struct):
     id: str
     # A keyed hash of the text and the rating, to tell an edit from a repeat.
     digest: str
-    # What the service calls it, where it can be asked whether it still stands.
+    # The key by which the service can be asked whether it still exists.
     ref: str | None
     subject: str | None
     created_at: datetime | None
@@ -84,11 +84,21 @@ def mark_checked(connection: Connection, source: str, ids: list[str]) -> None:
     statement = """
         UPDATE earful.feed_items SET checked_at = :now WHERE source = :source AND id = ANY(:ids)
     """
-    # The clock that says what is due, or a post could be due again at once and paid for twice.
+    # By this machine's clock, which also decides what is due. Otherwise a post could be due again
+    # at once, and be paid for twice.
     if ids:
         connection.execute(
             text(statement), {"source": source, "ids": ids, "now": datetime.now(UTC)}
         )
+
+
+def expect_again(connection: Connection, source: str, author: str, since: datetime) -> None:
+    """Makes an author's items due. One that is published again gets its own `ref` back."""
+    statement = text("""
+        UPDATE earful.feed_items SET ref = 'expected again', checked_at = :since
+        WHERE source = :source AND author = :author
+    """)
+    connection.execute(statement, {"source": source, "author": author, "since": since})
 
 
 def forget_items(connection: Connection, source: str, ids: list[str], authors: list[str]) -> None:

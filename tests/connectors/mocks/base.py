@@ -44,6 +44,8 @@ class Mock:
     page_size = 100
     # The status with which it refuses a key, or a caller.
     refusal = 401
+    # The time by which it limits the rate of requests.
+    clock = time.time
 
     def __init__(self):
         self.posts, self.requests = [], []

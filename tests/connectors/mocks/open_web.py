@@ -1,7 +1,9 @@
 """A Mastodon server and an RSS feed."""
 
 import html
+import time
 import zlib
+from collections import Counter
 from email.utils import formatdate
 
 from tests.connectors.mocks.base import AUTHOR, SECRET, HttpMock, iso
@@ -11,6 +13,11 @@ class Mastodon(HttpMock):
     connector, page_size = "mastodon", 40
     # Whether it answers for several statuses at once, as it has since 4.3.
     modern = True
+
+    def __init__(self):
+        super().__init__()
+        # Requests with `min_id`, by quarter of an hour.
+        self.paging = Counter()
 
     @property
     def options(self):
@@ -30,6 +37,12 @@ class Mastodon(HttpMock):
         if folder == "/api/v1/statuses":
             return (200, by_id[name]) if name in by_id else missing
         assert folder == "/api/v1/timelines/tag" and "since_id" not in request.query
+        if "min_id" in request.query:
+            self.paging[period := self.clock() // 900] += 1
+            if self.paging[period] > 300:
+                reset = iso(time.time() + 900 - self.clock() % 900)
+                limits = {"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": reset}
+                return 429, {"error": "Too many requests"}, limits
         posts = [p for p in self.newest_first() if name in p.extra.get("tags", ["acme"])]
         if not posts:
             return missing
@@ -57,6 +70,8 @@ class Rss(HttpMock):
     connector, page_size, refusal = "rss", 20, 403
     # Served in place of the posts.
     document = None
+    # The body stops where these bytes first appear, under the whole feed's ETag.
+    cut_at = None
 
     @property
     def options(self):
@@ -69,6 +84,8 @@ class Rss(HttpMock):
         body = self.document or f'<rss version="2.0"><channel>{items}</channel></rss>'.encode()
         headers = {"ETag": f'W/"{zlib.crc32(body)}"', "Last-Modified": formatdate(0, usegmt=True)}
         asked = request.headers["If-None-Match"], request.headers["If-Modified-Since"]
+        if self.cut_at:
+            return 200, body.partition(self.cut_at)[0], headers
         return (304, b"", headers) if asked == tuple(headers.values()) else (200, body, headers)
 
     def item(self, post):

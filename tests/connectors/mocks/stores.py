@@ -25,7 +25,8 @@ def pem(algorithm):
 
 
 def verified(token, algorithm, audience):
-    return jwt.decode(token, private_key(algorithm).public_key(), [algorithm], audience=audience)
+    key = jwt.Key.load(private_key(algorithm).public_key(), algorithm)
+    return jwt.decode(token, key, [algorithm], audience=audience)
 
 
 class AppStorePublic(HttpMock):

@@ -120,7 +120,11 @@ class XSearch(HttpMock):
     def search(self, request):
         size, start = int(request.get("max_results")), request.get("start_time")
         assert request.path == "/2/tweets/search/recent" and 10 <= size <= 100
-        assert len(request.get("query")) <= 512 and not (start and request.get("since_id"))
+        assert len(request.get("query")) <= 512
+        if start and {"since_id", "until_id"} & request.query.keys():
+            mixed = "Invalid use of 'since_id' or 'until_id' in conjunction with 'start_time'."
+            named = {name: request.query.get(name) for name in ("start_time", "until_id")}
+            return 400, problem("invalid-request", errors=[{"parameters": named, "message": mixed}])
         oldest = id_at(time.time() - WEEK)
         low = id_at(datetime.fromisoformat(start).timestamp()) if start else oldest
         bounds = {name: int(request.get(name, oldest)) for name in ("since_id", "until_id")}
