@@ -6,8 +6,8 @@ from sqlalchemy import Connection
 
 from earful.storage.queries.counts import source_names, subject_names
 from earful.storage.queries.filters import Filter
-from earful.storage.queries.mentions import Topics
 from earful.storage.queries.volume import extent
+from earful.storage.topics.merges import Rules
 
 NAMED_SUBJECTS = 10
 
@@ -22,9 +22,9 @@ def why_empty(connection: Connection, chosen: Filter) -> str | None:
         known = ", ".join(subject_names(connection, NAMED_SUBJECTS)) or "none"
         return f"No subject is named {chosen.subject!r}. The largest are: {known}."
     if chosen.topic:
-        topics = Topics(connection)
-        if topics.rules.is_ignored(name := topics.rules.shown(chosen.topic)):
+        rules = Rules(connection)
+        if rules.is_ignored(name := rules.shown(chosen.topic)):
             return f"{name!r} is ignored. To count it: earful topics ignore --undo {quote(name)}"
-        if not topics.number(chosen.topic):
+        if not rules.exists(name):
             return f"No topic is named {chosen.topic!r}. `earful report` lists them."
     return None

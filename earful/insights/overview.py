@@ -1,7 +1,9 @@
 """All the numbers of the main page, for one filter."""
 
-from collections.abc import Hashable, Sequence
-from datetime import date, datetime, timedelta, tzinfo
+from collections import defaultdict
+from datetime import date, datetime, timedelta
+from operator import attrgetter
+from typing import Any
 
 import numpy as np
 from msgspec import Struct
@@ -10,13 +12,16 @@ from sqlalchemy import Connection
 
 from earful.insights.chance import CLEAR, FEW, net_move
 from earful.insights.periods import grain_for, is_incomplete, period_before, steps
+from earful.storage.queries.counts import Counts, top_topics
 from earful.storage.queries.filters import Filter, Grain, midnight
-from earful.storage.queries.mentions import Counts, Mentions, Topics
 from earful.storage.queries.model_versions import are_alike, model_changes, readers
 from earful.storage.queries.volume import Volume, comments_around, extent, volumes
+from earful.storage.queries.votes import Key, votes_by
 from earful.storage.state import read_state
+from earful.storage.topics.merges import Rules
 
 SUBJECTS = 12
+SPLITS: list[Key] = ["start", "source", "subject"]
 # Hours and searches are counted from single rows, up to this many comments in the two periods.
 MOST_BY_HOUR, MOST_SEARCHED = 100_000, 60_000
 
@@ -96,70 +101,72 @@ def opinions(counts: Counts) -> tuple[int, int, int, int, float | None]:
     return good, bad, rest, mentions, (good - bad) / mentions if mentions else None
 
 
-def _summed(counts: Counts, keys: Sequence[Hashable], wanted: Sequence[Hashable]) -> Counts:
-    """The rows of `counts` added up by key, in the order of `wanted`."""
-    places = {key: at for at, key in enumerate(wanted)}
-    sums = np.zeros((len(wanted) + 1, *counts.shape[1:]), np.int64)
-    np.add.at(sums, np.array([places.get(key, -1) for key in keys], int), counts)
-    return sums[:-1]
-
-
 def _busiest(split: dict[str, Volume]) -> list[str]:
     return sorted(split, key=lambda name: (-split[name].comments, name))
 
 
 class _Counted:
-    """One period, read once and then added up each way."""
+    """One period: its comments, its opinions on `focus` or on all topics, and some topics'."""
 
     def __init__(
         self,
         connection: Connection,
-        topics: Topics,
         chosen: Filter,
         span: tuple[datetime, datetime],
         grain: Grain,
-        zone: tzinfo,
+        listed: list[str],
+        focus: str | None,
     ) -> None:
-        self.chosen, self._span, self._zone = chosen, span, zone
+        self.chosen, self._span, self._zone = chosen, span, read_state(connection).zone
         self.volumes = volumes(connection, chosen, grain)
-        self.subjects = _busiest(self.volumes.subject)[:SUBJECTS]
-        self._mentions = Mentions(connection, topics, chosen, grain, self.subjects)
-        self._starts = sorted({*steps(*span, grain, zone), *self.volumes.start})
-        self.by_topic = self._mentions.by_topic()
+        self.starts = sorted({*steps(*span, grain, self._zone), *self.volumes.start})
 
-    def follow(self, numbers: list[int], focus: int | None) -> None:
-        """Counts these topics apart, and from now on reports `focus` alone, if given."""
-        slots = self._mentions.by_slot(numbers)
-        self._slots = slots.sum(1) if focus is None else slots[:, numbers.index(focus)]
-        sums = _summed(slots, [slot.start for slot in self._mentions.slots], self._starts)
-        self.trends = dict(zip(self._starts, sums, strict=True))
-        self.total = self._slots.sum(0)
+        def count(keys: list[Key], topics: list[str] | None) -> list[Any]:
+            return list(connection.execute(votes_by(chosen, keys, self._zone, grain, topics)))
 
-    def splits(self, by: str, names: list[str]) -> list[Breakdown]:
-        sums = _summed(self._slots, [getattr(slot, by) for slot in self._mentions.slots], names)
-        volume = getattr(self.volumes, by)
+        on_all = count(SPLITS, None)
+        self._with_aspects = sum(row.comments for row in on_all)
+        on_focus = count(SPLITS, [focus]) if focus else on_all
+        self.by = {key: _add_up(on_focus, key) for key in SPLITS}
+        self.total: Counts = sum(self.by["source"].values(), _nothing())
+        on_listed = count(["topic", "start"], listed) if listed else []
+        self.by_topic = _add_up(on_listed, "topic")
+        self.trends = _add_up(on_listed, "topic", "start")
+
+    def breakdown(self, key: Key, most: int | None = None) -> list[Breakdown]:
+        volume, counts = getattr(self.volumes, key), self.by[key]
         return [
-            Breakdown(*opinions(counts), volume[name].comments, volume[name].rating, name)
-            for name, counts in zip(names, sums, strict=True)
+            Breakdown(*opinions(counts[name]), volume[name].comments, volume[name].rating, name)
+            for name in _busiest(volume)[:most]
         ]
 
-    def _step(self, start: date, counts: Counts, model_changed: bool) -> Step:
-        volume = self.volumes.start.get(start, Volume())
+    def _step(self, start: date, model_changed: bool) -> Step:
+        volume, counts = self.volumes.start.get(start, Volume()), self.by["start"][start]
         moment = start if isinstance(start, datetime) else midnight(start, self._zone)
         return Step(*opinions(counts), volume.comments, volume.rating, moment, model_changed)
 
     def period(self, changes: set[date]) -> Period:
-        slots, volume = self._mentions.slots, self.volumes.total
-        sums = _summed(self._slots, [slot.start for slot in slots], self._starts)
+        volume = self.volumes.total
         return Period(
             *opinions(self.total),
             volume.comments,
             volume.rating,
             *self._span,
             volume.not_scored,
-            volume.comments - volume.not_scored - sum(slot.comments for slot in slots),
-            list(map(self._step, self._starts, sums, (at in changes for at in self._starts))),
+            volume.comments - volume.not_scored - self._with_aspects,
+            [self._step(start, start in changes) for start in self.starts],
         )
+
+
+def _nothing() -> Counts:
+    return np.zeros(3, np.int64)
+
+
+def _add_up(rows: list[Any], *keys: str) -> defaultdict[Any, Counts]:
+    sums, key_of = defaultdict[Any, Counts](_nothing), attrgetter(*keys)
+    for row in rows:
+        sums[key_of(row)] += row.positive, row.negative, row.neutral
+    return sums
 
 
 def _span(connection: Connection, chosen: Filter, now: datetime) -> tuple[datetime, datetime]:
@@ -174,7 +181,7 @@ def _span(connection: Connection, chosen: Filter, now: datetime) -> tuple[dateti
 
 
 def overview(connection: Connection, chosen: Filter, now: datetime, listed: int = 8) -> Overview:
-    zone, topics = read_state(connection).zone, Topics(connection)
+    zone, rules = read_state(connection).zone, Rules(connection)
     span = _span(connection, chosen, now)
     grain, before = grain_for(*span), period_before(chosen, zone, now)
     rows = comments_around(connection, *span)
@@ -184,41 +191,35 @@ def overview(connection: Connection, chosen: Filter, now: datetime, listed: int 
         grain = "day"
     if too_many := bool(chosen.search) and rows > MOST_SEARCHED:
         chosen, before = replace(chosen, search=None), before and replace(before, search=None)
-    current, previous = _Counted(connection, topics, chosen, span, grain, zone), None
+    praise, complaints = top_topics(connection, chosen, listed)
+    ranked = sorted({*praise, *complaints})
+    focus = rules.shown(chosen.topic) if chosen.topic else None
+    current, previous = _Counted(connection, chosen, span, grain, ranked, focus), None
     if before and before.since and before.until:
-        previous = _Counted(connection, topics, before, (before.since, before.until), grain, zone)
+        previous = _Counted(connection, before, (before.since, before.until), grain, ranked, focus)
     periods = [period for period in (previous, current) if period]
     reads = []
     if len({model for period in periods for model in period.volumes.model_version}) > 1:
         reads = [read for period in periods for read in readers(connection, period.chosen, grain)]
     changes = model_changes(reads)
 
-    praise, complaints = (topics.ranked(current.by_topic[:, at], listed) for at in (0, 1))
-    focus = (topics.number(chosen.topic) or 0) if chosen.topic else None
-    numbers = sorted({number for number, _ in praise + complaints} | {focus or 0})
-    for period in periods:
-        period.follow(numbers, focus)
-    parts = [item for period in periods if period.volumes.start for item in period.trends.items()]
-    starts = sorted({start for start, _ in parts})
-    trends = _summed(
-        np.array([counts for _, counts in parts], int), [at for at, _ in parts], starts
-    )
+    starts = sorted({at for period in periods if period.volumes.start for at in period.starts})
 
-    def ranking(ranked: list[tuple[int, str]], polarity: int) -> list[RankedTopic]:
+    def ranking(names: list[str], polarity: int) -> list[RankedTopic]:
         return [
             RankedTopic(
-                *opinions(current.by_topic[number]),
+                *opinions(current.by_topic[name]),
                 name,
-                Opinions(*opinions(previous.by_topic[number])) if previous else None,
-                trends[:, numbers.index(number), polarity].tolist(),
+                Opinions(*opinions(previous.by_topic[name])) if previous else None,
+                [int(sum(p.trends[name, at][polarity] for p in periods)) for at in starts],
             )
-            for number, name in ranked
+            for name in names
         ]
 
     return Overview(
-        topic=chosen.topic and topics.rules.shown(chosen.topic),
+        topic=focus,
         search_left_out=too_many,
-        topic_ignored=bool(chosen.topic) and not topics.rules.members(chosen.topic or ""),
+        topic_ignored=bool(focus and rules.is_ignored(focus)),
         grain=grain,
         few=FEW,
         current=current.period(changes),
@@ -229,7 +230,7 @@ def overview(connection: Connection, chosen: Filter, now: datetime, listed: int 
         model_changed=not are_alike(reads),
         complaints=ranking(complaints, 1),
         praise=ranking(praise, 0),
-        sources=current.splits("source", _busiest(current.volumes.source)),
-        subjects=current.splits("subject", current.subjects),
-        ratings=[Stars(stars, v.comments) for stars, v in sorted(current.volumes.stars.items())],
+        sources=current.breakdown("source"),
+        subjects=current.breakdown("subject", SUBJECTS),
+        ratings=[Stars(stars, v.rated) for stars, v in sorted(current.volumes.stars.items())],
     )

@@ -5,216 +5,360 @@ CREATE SCHEMA earful;
 CREATE SCHEMA reporting;
 SET check_function_bodies = off;
 
-CREATE FUNCTION earful.count_daily()
- RETURNS trigger
- LANGUAGE plpgsql
-AS $$
-DECLARE
-    sign integer := TG_ARGV[0];
-    zone text := (SELECT time_zone FROM earful.state);
-BEGIN
-    INSERT INTO earful.daily AS total
-    SELECT (created_at AT TIME ZONE zone)::date, topic, source, coalesce(subject, ''),
-        sign * count(*) FILTER (WHERE polarity = 'positive'),
-        sign * count(*) FILTER (WHERE polarity = 'negative'),
-        sign * count(*) FILTER (WHERE polarity = 'neutral')
-    FROM changed GROUP BY 1, 2, 3, 4 ORDER BY 1, 2, 3, 4
-    ON CONFLICT (day, topic, source, subject) DO UPDATE SET
-        positive = total.positive + excluded.positive,
-        negative = total.negative + excluded.negative,
-        neutral = total.neutral + excluded.neutral;
-    IF sign < 0 THEN
-        DELETE FROM earful.daily WHERE (positive, negative, neutral) = (0, 0, 0)
-        AND (day, topic, source, subject) IN (
-            SELECT (created_at AT TIME ZONE zone)::date, topic, source, coalesce(subject, '') FROM changed
-        );
-    END IF;
-    RETURN NULL;
-END $$;
-
-CREATE FUNCTION earful.count_hourly()
- RETURNS trigger
- LANGUAGE plpgsql
-AS $$
-DECLARE
-    sign integer := TG_ARGV[0];
-    zone text := (SELECT time_zone FROM earful.state);
-BEGIN
-    INSERT INTO earful.hourly AS total
-    SELECT date_trunc('hour', created_at, zone), topic, source, coalesce(subject, ''),
-        sign * count(*) FILTER (WHERE polarity = 'positive'),
-        sign * count(*) FILTER (WHERE polarity = 'negative'),
-        sign * count(*) FILTER (WHERE polarity = 'neutral')
-    FROM changed GROUP BY 1, 2, 3, 4 ORDER BY 1, 2, 3, 4
-    ON CONFLICT (hour, topic, source, subject) DO UPDATE SET
-        positive = total.positive + excluded.positive,
-        negative = total.negative + excluded.negative,
-        neutral = total.neutral + excluded.neutral;
-    IF sign < 0 THEN
-        DELETE FROM earful.hourly WHERE (positive, negative, neutral) = (0, 0, 0)
-        AND (hour, topic, source, subject) IN (
-            SELECT date_trunc('hour', created_at, zone), topic, source, coalesce(subject, '') FROM changed
-        );
-    END IF;
-    RETURN NULL;
-END $$;
-
-CREATE FUNCTION earful.count_mentions()
+-- Keeps votes in step with aspects. A statement must insert, update or delete all the aspects of a
+-- comment together.
+CREATE FUNCTION earful.cast_votes()
  RETURNS trigger
  LANGUAGE plpgsql
  SET enable_seqscan TO 'off'
+ SET enable_hashjoin TO 'off'
+ SET enable_mergejoin TO 'off'
  SET jit TO 'off'
 AS $$
 DECLARE
-    sign integer := TG_ARGV[0];
     zone text := (SELECT time_zone FROM earful.state);
-
 BEGIN
-    IF NOT EXISTS (SELECT FROM changed) THEN
-        RETURN NULL;
+    IF TG_OP <> 'INSERT' THEN
+        DELETE FROM earful.votes WHERE ctid = ANY(ARRAY(
+            SELECT vote.ctid FROM (
+                SELECT DISTINCT created_at, source, comment_id
+                FROM removed
+            ) AS one, LATERAL (
+                SELECT ctid, topic FROM earful.votes WHERE (created_at, source, comment_id)
+                    = (one.created_at, one.source, one.comment_id) OFFSET 0
+            ) AS vote
+        ));
     END IF;
-    IF sign > 0 THEN
-        PERFORM pg_advisory_xact_lock_shared(hashtext('earful topics'));
-        INSERT INTO earful.topics SELECT topic FROM (SELECT DISTINCT topic FROM changed) AS named
-        WHERE (SELECT number FROM earful.topics WHERE topic = named.topic) IS NULL
-        ORDER BY topic ON CONFLICT DO NOTHING;
-    END IF;
-    
-    INSERT INTO earful.mentions AS piece (day, source, subject, comments, taken_back, cells)
-    SELECT (created_at AT TIME ZONE zone)::date, source, coalesce(subject, ''),
-        sign * count(*) FILTER (WHERE 
-    (SELECT count(*) FROM earful.aspects WHERE (source, comment_id) = (one.source, one.comment_id))
-    = CASE TG_OP WHEN 'DELETE' THEN 0 ELSE size END
-), (sign < 0)::int * sum(size), string_agg(cells, '')
-    FROM (
-        SELECT source, comment_id, created_at, subject, count(*) AS size, string_agg(int4send(
-            8 * (SELECT number FROM earful.topics WHERE topic = aspect.topic) + 4 * (sign < 0)::int
-            + CASE polarity WHEN 'positive' THEN 0 WHEN 'negative' THEN 1 ELSE 2 END
-        ), '') AS cells
-        FROM changed AS aspect GROUP BY 1, 2, 3, 4
-    ) AS one GROUP BY 1, 2, 3
-    ON CONFLICT (day, source, subject) WHERE has_room DO UPDATE SET
-        comments = piece.comments + excluded.comments,
-        taken_back = piece.taken_back + excluded.taken_back,
-        cells = piece.cells || excluded.cells
-;
-    IF sign < 0 THEN
-        -- Once a tenth of a day's cells take others back, both go.
-        WITH worn AS (
-            DELETE FROM earful.mentions WHERE (day, source, subject) IN (
-                SELECT day, source, subject FROM earful.mentions
-                WHERE (day, source, subject) IN (SELECT (created_at AT TIME ZONE zone)::date, source, coalesce(subject, '') FROM changed)
-                GROUP BY 1, 2, 3 HAVING 10 * sum(taken_back) > sum(length(cells)) / 4
-            ) RETURNING day, source, subject, comments, cells || '' AS cells
-        ), standing AS (
-            SELECT day, source, subject, cell & ~4 AS cell, sum(1 - (cell & 4) / 2) AS times
-            FROM worn, generate_series(1, length(cells), 4) AS place,
-                CAST(('x' || encode(substr(cells, place, 4), 'hex'))::bit(32) AS integer) AS cell
-            GROUP BY 1, 2, 3, 4
-        ), pieces AS (
-            SELECT day, source, subject, 0 AS comments, int4send(cell) AS cells
-            FROM standing, generate_series(1, times)
-            UNION ALL SELECT day, source, subject, comments, '' FROM worn
-        )
-        INSERT INTO earful.mentions (day, source, subject, comments, taken_back, cells)
-        SELECT day, source, subject, sum(comments), 0, string_agg(cells, '') FROM pieces
-        GROUP BY 1, 2, 3 HAVING sum(length(cells)) > 0;
-    END IF;
-    IF TG_OP = 'DELETE' THEN
-        -- A topic is somebody's words, so it goes with its last aspect. The lock waits for
-        -- writers that may have just used its number.
-        PERFORM pg_advisory_xact_lock(hashtext('earful topics'));
-        IF current_setting('earful.keep_topics', true) IS DISTINCT FROM 'on' THEN
-            PERFORM earful.drop_unused(ARRAY(SELECT DISTINCT topic FROM changed));
-        END IF;
+    IF TG_OP <> 'DELETE' THEN
+        INSERT INTO earful.votes
+        SELECT created_at, (created_at AT TIME ZONE zone)::date, positive, negative, neutral,
+            (first_char = min(first_char) OVER (PARTITION BY source, comment_id))::int AS comments,
+            stars, tag_hashes, topic, source, coalesce(subject, ''), comment_id
+        FROM (
+            SELECT source, comment_id, coalesce(counted_as, topic) AS topic, created_at, subject,
+                max((polarity = 'positive' AND hidden IS NOT TRUE)::int) AS positive,
+                max((polarity = 'negative' AND hidden IS NOT TRUE)::int) AS negative,
+                max((polarity = 'neutral' AND hidden IS NOT TRUE)::int) AS neutral,
+                min(start_char) AS first_char
+            FROM added LEFT JOIN earful.topic_rules USING (topic) GROUP BY 1, 2, 3, 4, 5
+        ) AS voted, LATERAL (
+            SELECT floor(rating + 0.5) AS stars, earful.tag_hashes(tags) AS tag_hashes
+            FROM earful.comments WHERE (source, id) = (voted.source, comment_id) LIMIT 1
+        ) AS its_comment;
+    ELSIF current_setting('earful.keep_topics', true) IS DISTINCT FROM 'on' THEN
+        PERFORM earful.drop_unused(ARRAY(SELECT DISTINCT topic FROM removed));
     END IF;
     RETURN NULL;
 END $$;
 
+-- Keeps the totals of comments in step.
 CREATE FUNCTION earful.count_volume()
  RETURNS trigger
  LANGUAGE plpgsql
  SET enable_seqscan TO 'off'
+ SET enable_hashjoin TO 'off'
+ SET enable_mergejoin TO 'off'
+ SET jit TO 'off'
+AS $$
+DECLARE
+    zone text := (SELECT time_zone FROM earful.state);
+    empty tid[];
+BEGIN
+    IF TG_OP = 'INSERT' THEN
+        WITH signed AS (
+            SELECT (created_at AT TIME ZONE zone)::date AS day, source,
+                coalesce(subject, '') AS subject, model_version, floor(rating + 0.5) AS stars,
+                sign AS comments, sign * (NOT scored)::int AS not_scored,
+                sign * (own IS NOT NULL)::int AS rated, sign * coalesce(own, 0) AS rating_sum
+            FROM (SELECT *, 1 AS sign FROM added) AS changes,
+                CAST(CASE WHEN tags -> 'earful:row' IS NULL THEN rating END AS numeric) AS own
+        ), changed AS (
+            INSERT INTO earful.volume AS total
+            SELECT day, source, subject, model_version, stars,
+                sum(comments), sum(not_scored), sum(rating_sum), sum(rated)
+            FROM signed GROUP BY 1, 2, 3, 4, 5
+            HAVING (sum(comments), sum(not_scored), sum(rating_sum), sum(rated)) <> (0, 0, 0, 0)
+            ON CONFLICT (day, source, subject, model_version, stars) DO UPDATE SET
+                comments = total.comments + excluded.comments,
+                not_scored = total.not_scored + excluded.not_scored,
+                rating_sum = total.rating_sum + excluded.rating_sum,
+                rated = total.rated + excluded.rated
+            RETURNING ctid, comments
+        )
+        SELECT ARRAY(SELECT ctid FROM changed WHERE comments = 0) INTO empty;
+    ELSIF TG_OP = 'DELETE' THEN
+        WITH signed AS (
+            SELECT (created_at AT TIME ZONE zone)::date AS day, source,
+                coalesce(subject, '') AS subject, model_version, floor(rating + 0.5) AS stars,
+                sign AS comments, sign * (NOT scored)::int AS not_scored,
+                sign * (own IS NOT NULL)::int AS rated, sign * coalesce(own, 0) AS rating_sum
+            FROM (SELECT *, -1 AS sign FROM removed) AS changes,
+                CAST(CASE WHEN tags -> 'earful:row' IS NULL THEN rating END AS numeric) AS own
+        ), changed AS (
+            INSERT INTO earful.volume AS total
+            SELECT day, source, subject, model_version, stars,
+                sum(comments), sum(not_scored), sum(rating_sum), sum(rated)
+            FROM signed GROUP BY 1, 2, 3, 4, 5
+            HAVING (sum(comments), sum(not_scored), sum(rating_sum), sum(rated)) <> (0, 0, 0, 0)
+            ON CONFLICT (day, source, subject, model_version, stars) DO UPDATE SET
+                comments = total.comments + excluded.comments,
+                not_scored = total.not_scored + excluded.not_scored,
+                rating_sum = total.rating_sum + excluded.rating_sum,
+                rated = total.rated + excluded.rated
+            RETURNING ctid, comments
+        )
+        SELECT ARRAY(SELECT ctid FROM changed WHERE comments = 0) INTO empty;
+    ELSE
+        WITH signed AS (
+            SELECT (created_at AT TIME ZONE zone)::date AS day, source,
+                coalesce(subject, '') AS subject, model_version, floor(rating + 0.5) AS stars,
+                sign AS comments, sign * (NOT scored)::int AS not_scored,
+                sign * (own IS NOT NULL)::int AS rated, sign * coalesce(own, 0) AS rating_sum
+            FROM (SELECT *, 1 AS sign FROM added UNION ALL SELECT *, -1 AS sign FROM removed) AS changes,
+                CAST(CASE WHEN tags -> 'earful:row' IS NULL THEN rating END AS numeric) AS own
+        ), changed AS (
+            INSERT INTO earful.volume AS total
+            SELECT day, source, subject, model_version, stars,
+                sum(comments), sum(not_scored), sum(rating_sum), sum(rated)
+            FROM signed GROUP BY 1, 2, 3, 4, 5
+            HAVING (sum(comments), sum(not_scored), sum(rating_sum), sum(rated)) <> (0, 0, 0, 0)
+            ON CONFLICT (day, source, subject, model_version, stars) DO UPDATE SET
+                comments = total.comments + excluded.comments,
+                not_scored = total.not_scored + excluded.not_scored,
+                rating_sum = total.rating_sum + excluded.rating_sum,
+                rated = total.rated + excluded.rated
+            RETURNING ctid, comments
+        )
+        SELECT ARRAY(SELECT ctid FROM changed WHERE comments = 0) INTO empty;
+    END IF;
+    DELETE FROM earful.volume WHERE ctid = ANY(empty);
+    RETURN NULL;
+END $$;
+
+-- Keeps the totals of votes in step.
+CREATE FUNCTION earful.count_votes()
+ RETURNS trigger
+ LANGUAGE plpgsql
+ SET enable_seqscan TO 'off'
+ SET enable_hashjoin TO 'off'
+ SET enable_mergejoin TO 'off'
  SET jit TO 'off'
 AS $$
 DECLARE
     sign integer := TG_ARGV[0];
     zone text := (SELECT time_zone FROM earful.state);
-
+    hours tid[];
+    days tid[];
+    all_topics tid[];
 BEGIN
-    
-    INSERT INTO earful.volume AS total
-    SELECT (created_at AT TIME ZONE zone)::date, source, coalesce(subject, ''), model_version,
-        round(rating), sign * count(*), sign * count(*) FILTER (WHERE NOT scored),
-        sign * coalesce(sum(rating::numeric), 0)
-    FROM changed GROUP BY 1, 2, 3, 4, 5
-    ON CONFLICT (day, source, subject, model_version, stars) DO UPDATE SET
-        comments = total.comments + excluded.comments,
-        not_scored = total.not_scored + excluded.not_scored,
-        rating_sum = total.rating_sum + excluded.rating_sum
-;
-    IF sign < 0 THEN
-        DELETE FROM earful.volume WHERE comments = 0 AND (day, source, subject) IN (SELECT (created_at AT TIME ZONE zone)::date, source, coalesce(subject, '') FROM changed);
-    END IF;
+    WITH signed AS (
+        SELECT date_trunc('hour', created_at, zone) AS hour, day, topic, source, subject, stars,
+            sign * positive AS positive, sign * negative AS negative, sign * neutral AS neutral,
+            sign * comments AS comments
+        FROM changed
+    ), hourly AS (
+        INSERT INTO earful.hourly AS total (hour, topic, source, subject, positive, negative, neutral)
+        SELECT hour, topic, source, subject, sum(positive), sum(negative), sum(neutral)
+        FROM signed GROUP BY hour, topic, source, subject
+        HAVING (sum(positive), sum(negative), sum(neutral)) <> (0, 0, 0)
+        ON CONFLICT (hour, topic, source, subject) DO UPDATE SET
+            positive = total.positive + excluded.positive,
+            negative = total.negative + excluded.negative,
+            neutral = total.neutral + excluded.neutral
+        RETURNING ctid, positive + negative + neutral = 0 AS is_empty
+    ),
+    daily AS (
+        INSERT INTO earful.daily AS total (day, topic, source, subject, positive, negative, neutral)
+        SELECT day, topic, source, subject, sum(positive), sum(negative), sum(neutral)
+        FROM signed GROUP BY day, topic, source, subject
+        HAVING (sum(positive), sum(negative), sum(neutral)) <> (0, 0, 0)
+        ON CONFLICT (day, topic, source, subject) DO UPDATE SET
+            positive = total.positive + excluded.positive,
+            negative = total.negative + excluded.negative,
+            neutral = total.neutral + excluded.neutral
+        RETURNING ctid, positive + negative + neutral = 0 AS is_empty
+    ),
+    opinions AS (
+        INSERT INTO earful.opinions AS total (day, source, subject, stars, positive, negative, neutral, comments)
+        SELECT day, source, subject, stars, sum(positive), sum(negative), sum(neutral), sum(comments)
+        FROM signed GROUP BY day, source, subject, stars
+        HAVING (sum(positive), sum(negative), sum(neutral), sum(comments)) <> (0, 0, 0, 0)
+        ON CONFLICT (day, source, subject, stars) DO UPDATE SET
+            positive = total.positive + excluded.positive,
+            negative = total.negative + excluded.negative,
+            neutral = total.neutral + excluded.neutral,
+            comments = total.comments + excluded.comments
+        RETURNING ctid, positive + negative + neutral + comments = 0 AS is_empty
+    )
+    SELECT ARRAY(SELECT ctid FROM hourly WHERE is_empty),
+        ARRAY(SELECT ctid FROM daily WHERE is_empty),
+        ARRAY(SELECT ctid FROM opinions WHERE is_empty)
+    INTO hours, days, all_topics;
+    DELETE FROM earful.hourly WHERE ctid = ANY(hours);
+    DELETE FROM earful.daily WHERE ctid = ANY(days);
+    DELETE FROM earful.opinions WHERE ctid = ANY(all_topics);
     RETURN NULL;
 END $$;
 
+-- Deletes the alerts on topics that have no aspect left, since the name of a topic is what somebody
+-- wrote.
 CREATE FUNCTION earful.drop_unused(names text[])
  RETURNS void
  LANGUAGE plpgsql
  SET enable_seqscan TO 'off'
+ SET enable_hashjoin TO 'off'
+ SET enable_mergejoin TO 'off'
  SET jit TO 'off'
 AS $$
 BEGIN
-    WITH gone AS (
-        DELETE FROM earful.topics WHERE topic = ANY(names COLLATE "C")
-        AND (SELECT true FROM earful.aspects WHERE topic = topics.topic LIMIT 1) IS NULL
-        RETURNING topic
-    )
-    DELETE FROM earful.alerts WHERE topic IN (SELECT topic FROM gone);
+    IF EXISTS (SELECT FROM earful.alerts WHERE topic = ANY(names COLLATE "C")) THEN
+        -- Two writers that remove a topic's last aspects take turns, so the second sees none left.
+        PERFORM pg_advisory_xact_lock(hashtext('earful topics'));
+        DELETE FROM earful.alerts WHERE topic = ANY(names COLLATE "C")
+        AND (SELECT true FROM earful.aspects WHERE topic = alerts.topic LIMIT 1) IS NULL;
+    END IF;
 END $$;
 
+-- Passes a change to a comment on to its aspects and votes.
+CREATE FUNCTION earful.move_aspects()
+ RETURNS trigger
+ LANGUAGE plpgsql
+ SET enable_seqscan TO 'off'
+ SET enable_hashjoin TO 'off'
+ SET enable_mergejoin TO 'off'
+ SET jit TO 'off'
+AS $$
+BEGIN
+    UPDATE earful.aspects SET created_at = amended.created_at, subject = amended.subject FROM (
+        SELECT source, id, created_at, subject, rating, tags FROM added
+        EXCEPT SELECT source, id, created_at, subject, rating, tags FROM removed
+    ) AS amended WHERE (aspects.source, comment_id) = (amended.source, id);
+    RETURN NULL;
+END $$;
+
+-- Rebuilds the votes and their totals, and the volume.
 CREATE FUNCTION earful.recount()
  RETURNS void
  LANGUAGE plpgsql
 AS $$
 DECLARE
-    sign integer := 1;
     zone text := (SELECT time_zone FROM earful.state);
+    empty tid[];
 BEGIN
+    DELETE FROM earful.votes;
+    DELETE FROM earful.hourly;
+    DELETE FROM earful.daily;
+    DELETE FROM earful.opinions;
     DELETE FROM earful.volume;
-    DELETE FROM earful.mentions;
-    INSERT INTO earful.topics SELECT DISTINCT topic FROM earful.aspects
-    EXCEPT SELECT topic FROM earful.topics;
-    
-    INSERT INTO earful.volume AS total
-    SELECT (created_at AT TIME ZONE zone)::date, source, coalesce(subject, ''), model_version,
-        round(rating), sign * count(*), sign * count(*) FILTER (WHERE NOT scored),
-        sign * coalesce(sum(rating::numeric), 0)
-    FROM earful.comments GROUP BY 1, 2, 3, 4, 5
-    ON CONFLICT (day, source, subject, model_version, stars) DO UPDATE SET
-        comments = total.comments + excluded.comments,
-        not_scored = total.not_scored + excluded.not_scored,
-        rating_sum = total.rating_sum + excluded.rating_sum
-;
-    
-    INSERT INTO earful.mentions AS piece (day, source, subject, comments, taken_back, cells)
-    SELECT (created_at AT TIME ZONE zone)::date, source, coalesce(subject, ''),
-        sign * count(*) FILTER (WHERE true), (sign < 0)::int * sum(size), string_agg(cells, '')
-    FROM (
-        SELECT source, comment_id, created_at, subject, count(*) AS size, string_agg(int4send(
-            8 * (SELECT number FROM earful.topics WHERE topic = aspect.topic) + 4 * (sign < 0)::int
-            + CASE polarity WHEN 'positive' THEN 0 WHEN 'negative' THEN 1 ELSE 2 END
-        ), '') AS cells
-        FROM earful.aspects AS aspect GROUP BY 1, 2, 3, 4
-    ) AS one GROUP BY 1, 2, 3
-    ON CONFLICT (day, source, subject) WHERE has_room DO UPDATE SET
-        comments = piece.comments + excluded.comments,
-        taken_back = piece.taken_back + excluded.taken_back,
-        cells = piece.cells || excluded.cells
-;
+    -- In order of time, so that a period's rows lie together on the disk.
+    INSERT INTO earful.votes
+        SELECT created_at, (created_at AT TIME ZONE zone)::date, positive, negative, neutral,
+            (first_char = min(first_char) OVER (PARTITION BY source, comment_id))::int AS comments,
+            stars, tag_hashes, topic, source, coalesce(subject, ''), comment_id
+        FROM (
+            SELECT source, comment_id, coalesce(counted_as, topic) AS topic, created_at, subject,
+                max((polarity = 'positive' AND hidden IS NOT TRUE)::int) AS positive,
+                max((polarity = 'negative' AND hidden IS NOT TRUE)::int) AS negative,
+                max((polarity = 'neutral' AND hidden IS NOT TRUE)::int) AS neutral,
+                min(start_char) AS first_char
+            FROM earful.aspects LEFT JOIN earful.topic_rules USING (topic) GROUP BY 1, 2, 3, 4, 5
+        ) AS voted, LATERAL (
+            SELECT floor(rating + 0.5) AS stars, earful.tag_hashes(tags) AS tag_hashes
+            FROM earful.comments WHERE (source, id) = (voted.source, comment_id) LIMIT 1
+        ) AS its_comment ORDER BY created_at;
+    WITH signed AS (
+            SELECT (created_at AT TIME ZONE zone)::date AS day, source,
+                coalesce(subject, '') AS subject, model_version, floor(rating + 0.5) AS stars,
+                sign AS comments, sign * (NOT scored)::int AS not_scored,
+                sign * (own IS NOT NULL)::int AS rated, sign * coalesce(own, 0) AS rating_sum
+            FROM (SELECT *, 1 AS sign FROM earful.comments) AS changes,
+                CAST(CASE WHEN tags -> 'earful:row' IS NULL THEN rating END AS numeric) AS own
+        ), changed AS (
+            INSERT INTO earful.volume AS total
+            SELECT day, source, subject, model_version, stars,
+                sum(comments), sum(not_scored), sum(rating_sum), sum(rated)
+            FROM signed GROUP BY 1, 2, 3, 4, 5
+            HAVING (sum(comments), sum(not_scored), sum(rating_sum), sum(rated)) <> (0, 0, 0, 0)
+            ON CONFLICT (day, source, subject, model_version, stars) DO UPDATE SET
+                comments = total.comments + excluded.comments,
+                not_scored = total.not_scored + excluded.not_scored,
+                rating_sum = total.rating_sum + excluded.rating_sum,
+                rated = total.rated + excluded.rated
+            RETURNING ctid, comments
+        )
+        SELECT ARRAY(SELECT ctid FROM changed WHERE comments = 0) INTO empty;
 END $$;
 
+-- Casts votes again after the rules changed for the moved topics. The names are all that those
+-- counted under, before or after.
+CREATE FUNCTION earful.recount_topics(moved text[], names text[])
+ RETURNS void
+ LANGUAGE plpgsql
+ SET enable_seqscan TO 'off'
+ SET enable_hashjoin TO 'off'
+ SET enable_mergejoin TO 'off'
+ SET jit TO 'off'
+AS $$
+DECLARE
+    zone text := (SELECT time_zone FROM earful.state);
+BEGIN
+    DELETE FROM earful.votes WHERE ctid = ANY(ARRAY(
+            SELECT vote.ctid FROM (
+                SELECT DISTINCT created_at, source, comment_id
+                FROM earful.aspects WHERE topic = ANY(moved COLLATE "C")
+            ) AS one, LATERAL (
+                SELECT ctid, topic FROM earful.votes WHERE (created_at, source, comment_id)
+                    = (one.created_at, one.source, one.comment_id) OFFSET 0
+            ) AS vote
+        WHERE topic = ANY(names COLLATE "C")
+    ));
+    WITH theirs AS (
+        SELECT aspect.* FROM (
+            SELECT DISTINCT source, comment_id FROM earful.aspects
+            WHERE topic = ANY(moved COLLATE "C")
+        ) AS one, LATERAL (
+            SELECT * FROM earful.aspects
+            WHERE (source, comment_id) = (one.source, one.comment_id) OFFSET 0
+        ) AS aspect
+    )
+    INSERT INTO earful.votes SELECT * FROM (
+        SELECT created_at, (created_at AT TIME ZONE zone)::date, positive, negative, neutral,
+            (first_char = min(first_char) OVER (PARTITION BY source, comment_id))::int AS comments,
+            stars, tag_hashes, topic, source, coalesce(subject, ''), comment_id
+        FROM (
+            SELECT source, comment_id, coalesce(counted_as, topic) AS topic, created_at, subject,
+                max((polarity = 'positive' AND hidden IS NOT TRUE)::int) AS positive,
+                max((polarity = 'negative' AND hidden IS NOT TRUE)::int) AS negative,
+                max((polarity = 'neutral' AND hidden IS NOT TRUE)::int) AS neutral,
+                min(start_char) AS first_char
+            FROM theirs LEFT JOIN earful.topic_rules USING (topic) GROUP BY 1, 2, 3, 4, 5
+        ) AS voted, LATERAL (
+            SELECT floor(rating + 0.5) AS stars, earful.tag_hashes(tags) AS tag_hashes
+            FROM earful.comments WHERE (source, id) = (voted.source, comment_id) LIMIT 1
+        ) AS its_comment
+    ) AS due WHERE topic = ANY(names COLLATE "C");
+END $$;
+
+CREATE FUNCTION earful.tag_hash(key text, value text)
+ RETURNS bigint
+ LANGUAGE sql
+ IMMUTABLE PARALLEL SAFE
+AS $$
+    SELECT hashtextextended(value COLLATE "C", hashtextextended(key COLLATE "C", 0))
+$$;
+
+CREATE FUNCTION earful.tag_hashes(tags jsonb)
+ RETURNS bigint[]
+ LANGUAGE plpgsql
+ IMMUTABLE PARALLEL SAFE STRICT
+AS $$
+BEGIN
+    RETURN ARRAY(
+        SELECT earful.tag_hash(key, value) FROM jsonb_each_text(tags) WHERE value IS NOT NULL
+    );
+END $$;
+
+-- Each change of the live model. The first live one is bundled.
 CREATE TABLE earful.activations (
     at timestamp with time zone NOT NULL DEFAULT clock_timestamp(),
     version text NOT NULL,
@@ -224,6 +368,7 @@ CREATE TABLE earful.activations (
     CHECK (cause = ANY (ARRAY['command'::text, 'retraining'::text, 'rollback'::text, 'setting'::text, 'upgrade'::text]))
 );
 
+-- Incidents, from when they were raised until they ended.
 CREATE TABLE earful.alerts (
     id bigint NOT NULL GENERATED ALWAYS AS IDENTITY,
     kind text NOT NULL,
@@ -241,6 +386,7 @@ CREATE TABLE earful.alerts (
 CREATE INDEX alerts_by_topic ON earful.alerts (topic);
 CREATE UNIQUE INDEX one_alert_per_incident ON earful.alerts (topic, source) NULLS NOT DISTINCT WHERE (ended_at IS NULL);
 
+-- Spans with a polarity. Their topic is as folded, before any merge.
 CREATE TABLE earful.aspects (
     source text COLLATE "C" NOT NULL,
     comment_id text COLLATE "C" NOT NULL,
@@ -259,63 +405,53 @@ CREATE TABLE earful.aspects (
 );
 CREATE INDEX aspects_by_time ON earful.aspects (created_at);
 CREATE INDEX aspects_by_topic ON earful.aspects (topic, created_at);
-CREATE TRIGGER daily_1_insert AFTER INSERT ON earful.aspects REFERENCING NEW TABLE AS changed
-    FOR EACH STATEMENT EXECUTE FUNCTION earful.count_daily('1');
-CREATE TRIGGER daily_2_update AFTER UPDATE ON earful.aspects REFERENCING NEW TABLE AS changed
-    FOR EACH STATEMENT EXECUTE FUNCTION earful.count_daily('1');
-CREATE TRIGGER daily_3_update AFTER UPDATE ON earful.aspects REFERENCING OLD TABLE AS changed
-    FOR EACH STATEMENT EXECUTE FUNCTION earful.count_daily('-1');
-CREATE TRIGGER daily_4_delete AFTER DELETE ON earful.aspects REFERENCING OLD TABLE AS changed
-    FOR EACH STATEMENT EXECUTE FUNCTION earful.count_daily('-1');
-CREATE TRIGGER hourly_1_insert AFTER INSERT ON earful.aspects REFERENCING NEW TABLE AS changed
-    FOR EACH STATEMENT EXECUTE FUNCTION earful.count_hourly('1');
-CREATE TRIGGER hourly_2_update AFTER UPDATE ON earful.aspects REFERENCING NEW TABLE AS changed
-    FOR EACH STATEMENT EXECUTE FUNCTION earful.count_hourly('1');
-CREATE TRIGGER hourly_3_update AFTER UPDATE ON earful.aspects REFERENCING OLD TABLE AS changed
-    FOR EACH STATEMENT EXECUTE FUNCTION earful.count_hourly('-1');
-CREATE TRIGGER hourly_4_delete AFTER DELETE ON earful.aspects REFERENCING OLD TABLE AS changed
-    FOR EACH STATEMENT EXECUTE FUNCTION earful.count_hourly('-1');
-CREATE TRIGGER mentions_1_insert AFTER INSERT ON earful.aspects REFERENCING NEW TABLE AS changed
-    FOR EACH STATEMENT EXECUTE FUNCTION earful.count_mentions('1');
-CREATE TRIGGER mentions_2_update AFTER UPDATE ON earful.aspects REFERENCING NEW TABLE AS changed
-    FOR EACH STATEMENT EXECUTE FUNCTION earful.count_mentions('1');
-CREATE TRIGGER mentions_3_update AFTER UPDATE ON earful.aspects REFERENCING OLD TABLE AS changed
-    FOR EACH STATEMENT EXECUTE FUNCTION earful.count_mentions('-1');
-CREATE TRIGGER mentions_4_delete AFTER DELETE ON earful.aspects REFERENCING OLD TABLE AS changed
-    FOR EACH STATEMENT EXECUTE FUNCTION earful.count_mentions('-1');
+CREATE TRIGGER cast_votes_delete AFTER DELETE ON earful.aspects REFERENCING OLD TABLE AS removed
+    FOR EACH STATEMENT EXECUTE FUNCTION earful.cast_votes();
+CREATE TRIGGER cast_votes_insert AFTER INSERT ON earful.aspects REFERENCING NEW TABLE AS added
+    FOR EACH STATEMENT EXECUTE FUNCTION earful.cast_votes();
+CREATE TRIGGER cast_votes_update AFTER UPDATE ON earful.aspects REFERENCING OLD TABLE AS removed NEW TABLE AS added
+    FOR EACH STATEMENT EXECUTE FUNCTION earful.cast_votes();
 
+-- The latest version of each post or review.
 CREATE TABLE earful.comments (
     source text COLLATE "C" NOT NULL,
     id text COLLATE "C" NOT NULL,
     text text NOT NULL,
     created_at timestamp with time zone NOT NULL,
+    -- Whether the source stated created_at. If not, it is earliest.
     dated boolean NOT NULL,
+    -- The first time that any version of the comment names.
     earliest timestamp with time zone NOT NULL,
     revised_at timestamp with time zone,
+    -- A hash of the text, then a hash of the other fields.
     digest text NOT NULL,
     subject text COLLATE "C",
     url text,
     language text,
     rating double precision,
     tags jsonb,
+    -- The keyed hashes of the authors of all its versions.
     authors text[] COLLATE "C",
     scored boolean NOT NULL,
     model_version text NOT NULL,
+    -- When retention removed the text.
     blanked_at timestamp with time zone,
+    -- Whether a label applies to the current text.
     labelled boolean NOT NULL DEFAULT false,
     PRIMARY KEY (source, id)
 );
 CREATE INDEX comments_by_author ON earful.comments USING gin (authors) WHERE (authors IS NOT NULL);
 CREATE INDEX comments_by_time ON earful.comments (created_at, source, id);
-CREATE TRIGGER volume_1_insert AFTER INSERT ON earful.comments REFERENCING NEW TABLE AS changed
-    FOR EACH STATEMENT EXECUTE FUNCTION earful.count_volume('1');
-CREATE TRIGGER volume_2_update AFTER UPDATE ON earful.comments REFERENCING NEW TABLE AS changed
-    FOR EACH STATEMENT EXECUTE FUNCTION earful.count_volume('1');
-CREATE TRIGGER volume_3_update AFTER UPDATE ON earful.comments REFERENCING OLD TABLE AS changed
-    FOR EACH STATEMENT EXECUTE FUNCTION earful.count_volume('-1');
-CREATE TRIGGER volume_4_delete AFTER DELETE ON earful.comments REFERENCING OLD TABLE AS changed
-    FOR EACH STATEMENT EXECUTE FUNCTION earful.count_volume('-1');
+CREATE TRIGGER count_volume_delete AFTER DELETE ON earful.comments REFERENCING OLD TABLE AS removed
+    FOR EACH STATEMENT EXECUTE FUNCTION earful.count_volume();
+CREATE TRIGGER count_volume_insert AFTER INSERT ON earful.comments REFERENCING NEW TABLE AS added
+    FOR EACH STATEMENT EXECUTE FUNCTION earful.count_volume();
+CREATE TRIGGER count_volume_update AFTER UPDATE ON earful.comments REFERENCING OLD TABLE AS removed NEW TABLE AS added
+    FOR EACH STATEMENT EXECUTE FUNCTION earful.count_volume();
+CREATE TRIGGER move_aspects AFTER UPDATE ON earful.comments REFERENCING OLD TABLE AS removed NEW TABLE AS added
+    FOR EACH STATEMENT EXECUTE FUNCTION earful.move_aspects();
 
+-- Votes added up by day and topic.
 CREATE TABLE earful.daily (
     day date NOT NULL,
     topic text COLLATE "C" NOT NULL,
@@ -327,6 +463,8 @@ CREATE TABLE earful.daily (
     PRIMARY KEY (day, topic, source, subject)
 ) WITH (fillfactor=85);
 
+-- Messages about alerts that are still to be sent. A destination is a keyed hash of its URL, which
+-- holds secrets.
 CREATE TABLE earful.deliveries (
     alert bigint NOT NULL,
     destination text NOT NULL,
@@ -336,12 +474,14 @@ CREATE TABLE earful.deliveries (
     PRIMARY KEY (alert, destination, is_end)
 );
 
+-- Hashes of erased texts, which no file of labels brings back.
 CREATE TABLE earful.erased_texts (
     source text COLLATE "C" NOT NULL,
     text_hash text COLLATE "C" NOT NULL,
     PRIMARY KEY (source, text_hash)
 );
 
+-- What each connector has published, so that it sends only news.
 CREATE TABLE earful.feed_items (
     source text COLLATE "C" NOT NULL,
     id text COLLATE "C" NOT NULL,
@@ -356,6 +496,7 @@ CREATE TABLE earful.feed_items (
 CREATE INDEX feed_items_by_author ON earful.feed_items (source, author) WHERE (author IS NOT NULL);
 CREATE INDEX feed_items_by_check ON earful.feed_items (source, checked_at) WHERE (ref IS NOT NULL);
 
+-- How much of its daily budget a paid feed has used.
 CREATE TABLE earful.feed_spending (
     source text COLLATE "C" NOT NULL,
     day date NOT NULL,
@@ -364,6 +505,7 @@ CREATE TABLE earful.feed_spending (
     PRIMARY KEY (source, day, purpose)
 );
 
+-- The cursor and the health of each connector.
 CREATE TABLE earful.feeds (
     source text COLLATE "C" NOT NULL,
     number integer NOT NULL GENERATED ALWAYS AS IDENTITY,
@@ -378,6 +520,7 @@ CREATE TABLE earful.feeds (
     PRIMARY KEY (source)
 );
 
+-- Votes added up by hour and topic.
 CREATE TABLE earful.hourly (
     hour timestamp with time zone NOT NULL,
     topic text COLLATE "C" NOT NULL,
@@ -396,6 +539,7 @@ CREATE TABLE earful.import_additions (
 );
 CREATE INDEX import_additions_import_id_idx ON earful.import_additions (import_id);
 
+-- Each imported file. Its first import dates the revision of its rows.
 CREATE TABLE earful.imports (
     source text NOT NULL,
     sha256 text NOT NULL,
@@ -410,6 +554,7 @@ CREATE TABLE earful.imports (
     PRIMARY KEY (id)
 );
 
+-- Messages that wait for a worker, where there is no Kafka.
 CREATE TABLE earful.inbox (
     id bigint NOT NULL GENERATED ALWAYS AS IDENTITY,
     lane text NOT NULL,
@@ -452,6 +597,8 @@ CREATE TABLE earful.kafka_receipts (
     PRIMARY KEY (id)
 );
 
+-- Verdicts on whole texts. An imported one has no comment_id, and applies to every comment with
+-- that text and no label of its own.
 CREATE TABLE earful.labels (
     source text COLLATE "C" NOT NULL,
     text_hash text COLLATE "C" NOT NULL,
@@ -462,18 +609,7 @@ CREATE TABLE earful.labels (
     PRIMARY KEY (source, text_hash, comment_id)
 );
 
-CREATE TABLE earful.mentions (
-    day date NOT NULL,
-    source text COLLATE "C" NOT NULL,
-    subject text COLLATE "C" NOT NULL,
-    comments integer NOT NULL,
-    taken_back integer NOT NULL,
-    cells bytea NOT NULL,
-    has_room boolean GENERATED ALWAYS AS ((length(cells) < 600)) STORED
-) WITH (fillfactor=80);
-CREATE INDEX mentions_by_day ON earful.mentions (day, source, subject);
-CREATE UNIQUE INDEX mentions_with_room ON earful.mentions (day, source, subject) WHERE has_room;
-
+-- The files of models, in parts that are small enough to stream.
 CREATE TABLE earful.model_files (
     version text NOT NULL,
     name text NOT NULL,
@@ -482,6 +618,7 @@ CREATE TABLE earful.model_files (
     PRIMARY KEY (version, name, part)
 );
 
+-- Every model that was known. A row outlives its files.
 CREATE TABLE earful.models (
     version text NOT NULL,
     origin text NOT NULL,
@@ -495,6 +632,20 @@ CREATE TABLE earful.models (
     CHECK (origin = ANY (ARRAY['bundled'::text, 'imported'::text, 'retrained'::text]))
 );
 
+-- Votes added up by day and stars, over all topics.
+CREATE TABLE earful.opinions (
+    day date NOT NULL,
+    positive integer NOT NULL,
+    negative integer NOT NULL,
+    neutral integer NOT NULL,
+    comments integer NOT NULL,
+    stars double precision,
+    source text COLLATE "C" NOT NULL,
+    subject text COLLATE "C" NOT NULL,
+    UNIQUE NULLS NOT DISTINCT (day, source, subject, stars)
+) WITH (fillfactor=85);
+
+-- Other texts of a comment, so that erasure reaches their labels.
 CREATE TABLE earful.other_texts (
     source text COLLATE "C" NOT NULL,
     comment_id text COLLATE "C" NOT NULL,
@@ -503,6 +654,7 @@ CREATE TABLE earful.other_texts (
 );
 CREATE INDEX other_texts_by_text ON earful.other_texts (source, text_hash);
 
+-- What the model made of each labelled comment, so that taking a label back needs no model.
 CREATE TABLE earful.overruled (
     source text COLLATE "C" NOT NULL,
     comment_id text COLLATE "C" NOT NULL,
@@ -513,6 +665,7 @@ CREATE TABLE earful.overruled (
 );
 CREATE INDEX overruled_by_text ON earful.overruled (source, text_hash);
 
+-- Records that were set aside, each with its reason.
 CREATE TABLE earful.rejects (
     id bigint NOT NULL GENERATED ALWAYS AS IDENTITY,
     digest text NOT NULL,
@@ -527,6 +680,7 @@ CREATE TABLE earful.rejects (
 );
 CREATE INDEX rejects_by_key ON earful.rejects USING gin (keys);
 
+-- Each retraining run, with its data, scores and verdict.
 CREATE TABLE earful.runs (
     number integer NOT NULL GENERATED ALWAYS AS IDENTITY,
     scheduled boolean NOT NULL,
@@ -544,6 +698,7 @@ CREATE TABLE earful.runs (
     CHECK (verdict = ANY (ARRAY['running'::text, 'promoted'::text, 'refused'::text, 'too few labels'::text, 'failed'::text, 'interrupted'::text]))
 );
 
+-- How far the schedule of retraining has been carried out.
 CREATE TABLE earful.schedule (
     only_row boolean NOT NULL DEFAULT true,
     done_until timestamp with time zone NOT NULL DEFAULT now(),
@@ -555,6 +710,7 @@ CREATE TABLE earful.schedule (
     CHECK (only_row)
 );
 
+-- One row: what every process that shares the database must agree on.
 CREATE TABLE earful.state (
     only_row boolean NOT NULL DEFAULT true,
     time_zone text NOT NULL DEFAULT 'UTC'::text,
@@ -563,6 +719,7 @@ CREATE TABLE earful.state (
     CHECK (only_row)
 );
 
+-- What was deleted or erased, so that no replay brings it back.
 CREATE TABLE earful.tombstones (
     source text COLLATE "C" NOT NULL,
     kind text COLLATE "C" NOT NULL,
@@ -571,6 +728,8 @@ CREATE TABLE earful.tombstones (
     CHECK (kind = ANY (ARRAY['comment'::text, 'author'::text, 'source'::text]))
 );
 
+-- What users did to topics. counted_as and hidden follow from the other columns, up the chain of
+-- parents.
 CREATE TABLE earful.topic_rules (
     topic text COLLATE "C" NOT NULL,
     parent text COLLATE "C",
@@ -580,13 +739,7 @@ CREATE TABLE earful.topic_rules (
     PRIMARY KEY (topic)
 );
 
-CREATE TABLE earful.topics (
-    topic text COLLATE "C" NOT NULL,
-    number integer NOT NULL GENERATED ALWAYS AS IDENTITY,
-    PRIMARY KEY (topic),
-    UNIQUE (number)
-);
-
+-- Comments added up by day, model and stars.
 CREATE TABLE earful.volume (
     day date NOT NULL,
     source text COLLATE "C" NOT NULL,
@@ -596,9 +749,36 @@ CREATE TABLE earful.volume (
     comments integer NOT NULL,
     not_scored integer NOT NULL,
     rating_sum numeric NOT NULL,
+    -- Ratings given. The answers in one row of a survey share one.
+    rated integer NOT NULL,
     UNIQUE NULLS NOT DISTINCT (day, source, subject, model_version, stars)
 ) WITH (fillfactor=85);
 
+-- A row for each comment and topic, after merges. Each polarity is 1 or 0, and all are 0 for an
+-- ignored topic. Triggers keep it in step with aspects.
+CREATE TABLE earful.votes (
+    created_at timestamp with time zone NOT NULL,
+    day date NOT NULL,
+    positive smallint NOT NULL,
+    negative smallint NOT NULL,
+    neutral smallint NOT NULL,
+    -- 1 in one row of each comment, so that comments add up too.
+    comments smallint NOT NULL,
+    -- A copy, like tag_hashes, so that a filter needs no join.
+    stars double precision,
+    tag_hashes bigint[],
+    topic text COLLATE "C" NOT NULL,
+    source text COLLATE "C" NOT NULL,
+    subject text COLLATE "C" NOT NULL,
+    comment_id text COLLATE "C" NOT NULL
+);
+CREATE INDEX votes_by_time ON earful.votes (created_at, source, comment_id);
+CREATE TRIGGER count_delete AFTER DELETE ON earful.votes REFERENCING OLD TABLE AS changed
+    FOR EACH STATEMENT EXECUTE FUNCTION earful.count_votes('-1');
+CREATE TRIGGER count_insert AFTER INSERT ON earful.votes REFERENCING NEW TABLE AS changed
+    FOR EACH STATEMENT EXECUTE FUNCTION earful.count_votes('1');
+
+-- When each source was first and last heard from, for alerts.
 CREATE TABLE earful.watched (
     source text COLLATE "C" NOT NULL,
     since timestamp with time zone NOT NULL,
@@ -607,6 +787,7 @@ CREATE TABLE earful.watched (
     PRIMARY KEY (source)
 );
 
+-- The heartbeat of each worker.
 CREATE TABLE earful.workers (
     name text NOT NULL,
     model_version text NOT NULL,
@@ -645,42 +826,18 @@ UNION ALL
      JOIN earful.topic_rules USING (topic)
   WHERE NOT topic_rules.hidden;
 
--- Aspects counted by source, subject, topic and hour.
+-- Comments counted by source, subject, topic and hour: once for each topic and polarity.
 CREATE VIEW reporting.hourly AS
- SELECT merged.source, NULLIF(merged.subject, ''::text) AS subject, merged.topic, merged.hour,
-    merged.positive, merged.negative, merged.neutral,
-    merged.positive + merged.negative + merged.neutral AS mentions,
-    (merged.positive - merged.negative)::double precision / (merged.positive + merged.negative + merged.neutral)::double precision AS net
-   FROM ( SELECT hourly.source, hourly.subject, hourly.topic, hourly.hour, hourly.positive,
-            hourly.negative, hourly.neutral
-           FROM earful.hourly
-          WHERE NOT (hourly.topic IN ( SELECT topic_rules.topic
-                   FROM earful.topic_rules))
-        UNION ALL
-         SELECT hourly.source, hourly.subject, topic_rules.counted_as, hourly.hour,
-            sum(hourly.positive)::integer AS sum, sum(hourly.negative)::integer AS sum,
-            sum(hourly.neutral)::integer AS sum
-           FROM earful.hourly
-             JOIN earful.topic_rules USING (topic)
-          WHERE NOT topic_rules.hidden
-          GROUP BY hourly.source, hourly.subject, topic_rules.counted_as, hourly.hour) merged;
+ SELECT hourly.source, NULLIF(hourly.subject, ''::text) AS subject, hourly.topic, hourly.hour,
+    hourly.positive, hourly.negative, hourly.neutral,
+    hourly.positive + hourly.negative + hourly.neutral AS mentions,
+    (hourly.positive - hourly.negative)::double precision / (hourly.positive + hourly.negative + hourly.neutral)::double precision AS net
+   FROM earful.hourly;
 
--- Aspects counted by source, subject, topic and day.
+-- Comments counted by source, subject, topic and day: once for each topic and polarity.
 CREATE VIEW reporting.daily AS
- SELECT merged.source, NULLIF(merged.subject, ''::text) AS subject, merged.topic, merged.day,
-    merged.positive, merged.negative, merged.neutral,
-    merged.positive + merged.negative + merged.neutral AS mentions,
-    (merged.positive - merged.negative)::double precision / (merged.positive + merged.negative + merged.neutral)::double precision AS net
-   FROM ( SELECT daily.source, daily.subject, daily.topic, daily.day, daily.positive, daily.negative,
-            daily.neutral
-           FROM earful.daily
-          WHERE NOT (daily.topic IN ( SELECT topic_rules.topic
-                   FROM earful.topic_rules))
-        UNION ALL
-         SELECT daily.source, daily.subject, topic_rules.counted_as, daily.day,
-            sum(daily.positive)::integer AS sum, sum(daily.negative)::integer AS sum,
-            sum(daily.neutral)::integer AS sum
-           FROM earful.daily
-             JOIN earful.topic_rules USING (topic)
-          WHERE NOT topic_rules.hidden
-          GROUP BY daily.source, daily.subject, topic_rules.counted_as, daily.day) merged;
+ SELECT daily.source, NULLIF(daily.subject, ''::text) AS subject, daily.topic, daily.day,
+    daily.positive, daily.negative, daily.neutral,
+    daily.positive + daily.negative + daily.neutral AS mentions,
+    (daily.positive - daily.negative)::double precision / (daily.positive + daily.negative + daily.neutral)::double precision AS net
+   FROM earful.daily;

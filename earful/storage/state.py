@@ -7,6 +7,8 @@ from zoneinfo import ZoneInfo
 
 from sqlalchemy import Connection, text
 
+from earful.storage.write.locks import lock_all_sources
+
 log = logging.getLogger(__name__)
 
 
@@ -27,10 +29,11 @@ def use_time_zone(connection: Connection, zone: str) -> None:
     """Makes hours and days go by `zone`, recounting them if they went by another."""
     if read_state(connection).zone.key == zone:
         return
-    connection.execute(text("LOCK earful.comments, earful.aspects IN EXCLUSIVE MODE"))
-    connection.execute(
-        text("SELECT now() AT TIME ZONE :zone"), {"zone": zone}
-    )  # is it known there?
+    lock_all_sources(connection)
+    if read_state(connection).zone.key == zone:  # another process changed it meanwhile
+        return
+    # This fails if the server does not know the zone.
+    connection.execute(text("SELECT now() AT TIME ZONE :zone"), {"zone": zone})
     connection.execute(text("UPDATE earful.state SET time_zone = :zone"), {"zone": zone})
     if connection.scalar(text("SELECT EXISTS (SELECT FROM earful.aspects)")):
         log.info(
@@ -38,20 +41,6 @@ def use_time_zone(connection: Connection, zone: str) -> None:
             "read in the old one: import that file again to move them.",
             zone,
         )
-    for table, period in (
-        ("hourly", "date_trunc('hour', created_at, :zone)"),
-        ("daily", "CAST(created_at AT TIME ZONE :zone AS date)"),
-    ):
-        recount = f"""
-            DELETE FROM earful.{table};
-            INSERT INTO earful.{table}
-            SELECT {period}, topic, source, coalesce(subject, ''),
-                count(*) FILTER (WHERE polarity = 'positive'),
-                count(*) FILTER (WHERE polarity = 'negative'),
-                count(*) FILTER (WHERE polarity = 'neutral')
-            FROM earful.aspects GROUP BY 1, 2, 3, 4
-        """
-        connection.execute(text(recount), {"zone": zone})
     connection.execute(text("SELECT earful.recount()"))
 
 

@@ -20,7 +20,15 @@ aspects = define(
     "source comment_id start_char end_char subject created_at topic term polarity confidence "
     "corrected model_version",
 )
-volume = define("volume", "day source subject model_version stars comments not_scored rating_sum")
+volume = define(
+    "volume", "day source subject model_version stars comments not_scored rating_sum rated"
+)
+votes = define(
+    "votes",
+    "created_at day positive negative neutral comments stars tag_hashes topic source subject "
+    "comment_id",
+)
+opinions = define("opinions", "day positive negative neutral comments stars source subject")
 daily = define("daily", "day topic source subject positive negative neutral")
 
 

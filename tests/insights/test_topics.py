@@ -17,7 +17,8 @@ AT = datetime(2026, 3, 1, tzinfo=UTC)
 
 @pytest.fixture
 def change(engine):
-    put(engine, Comment("s", "1", "+screen -screens -Display ~panel +price", AT))
+    marks = ["+screen -screens +price", "-Display ~panel"]
+    put(engine, *(Comment("s", f"first{n}", text, AT) for n, text in enumerate(marks)))
 
     def apply(verb, *arguments):
         with engine.begin() as connection, changing_rules(connection) as rules:
@@ -46,7 +47,7 @@ def test_merging_the_other_way_round_makes_no_loop(change):
 
 def test_a_new_name_is_shown_as_typed_and_takes_in_its_own_words(engine, change):
     assert change("rename", "price", "Costs")["Costs"] == 1
-    put(engine, Comment("s", "2", "-cost -prices", AT))
+    put(engine, Comment("s", "2", "-cost ~prices", AT))
     assert change("rename", "Costs", "Value for money")["Value for money"] == 3
     assert change("rename", "value for money", "price")["price"] == 3
 

@@ -1,5 +1,6 @@
 """Every number equals a recount from single rows, whatever was written, merged or asked."""
 
+import itertools
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -10,6 +11,7 @@ from zoneinfo import ZoneInfo
 import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
+from msgspec.structs import astuple
 
 from earful.errors import EarfulError
 from earful.insights.overview import overview
@@ -22,7 +24,7 @@ from earful.storage.queries.filters import LATEST, Filter, midnight
 from earful.storage.state import forget_everything, use_time_zone
 from earful.storage.topics.merges import changing_rules
 from earful.storage.write.erasure import blank_old_text, erase
-from earful.types import Comment, Deletion
+from earful.types import ROW_TAG, Comment, Deletion
 from tests.support.database import assert_totals_equal_recount, put, rows
 
 # Clocks go back on the 1st: in New York at 2:00, and in Havana at 1:00, to a second midnight.
@@ -44,7 +46,7 @@ comments = st.builds(
     created_at=moments,
     revised_at=moments,
     subject=subjects,
-    rating=st.sampled_from([None, 1.0, 1.5]),
+    rating=st.sampled_from([None, 1.0, 4.5]),
     tags=st.sampled_from([None, {"os": "ios"}, {"os": "web", "v": 2}, {"os": "ios", "v": "2"}]),
 )
 batches = st.lists(comments, min_size=1, max_size=8) | st.tuples(
@@ -95,7 +97,7 @@ def assert_all_agree(engine, chosen):
         exported = list(export_rows(connection, "aspects", chosen)[1])
         listed = find_comments(connection, chosen, limit=100).comments
     aspects = rows(engine, "SELECT topic, polarity, source, comment_id FROM reporting.aspects")
-    aspects = [row for row in aspects if row[2:] in keys]
+    aspects = list({row for row in aspects if row[2:] in keys})
     complaints = Counter(topic for topic, polarity, *_ in aspects if polarity == "negative")
     assert {row.topic: row.negative for row in found.complaints} == complaints
     aspects = [row for row in aspects if found.topic in (None, row[0])]
@@ -103,7 +105,9 @@ def assert_all_agree(engine, chosen):
     assert counts == Counter(
         {(r.topic, p): getattr(r, p) for r in report for p in ("positive", "negative", "neutral")}
     )
-    assert counts == Counter((row.topic, row.polarity) for row in exported)
+    assert counts == Counter(
+        vote[:2] for vote in {(r.topic, r.polarity, r[0], r[1]) for r in exported}
+    )
     for parts in ([found.current], found.current.steps, found.sources):
         assert sum(part.mentions for part in parts) == len(aspects)
         assert sum(part.negative for part in parts) == [row[1] for row in aspects].count("negative")
@@ -145,8 +149,6 @@ def test_every_answer_equals_a_recount(engine, written, edited, zones, asked):
         assert_totals_equal_recount(engine)
         for chosen in (Filter(), *asked):
             assert_all_agree(engine, chosen)
-    names = "SELECT DISTINCT topic FROM earful.{} ORDER BY 1"
-    assert rows(engine, names.format("topics")) == rows(engine, names.format("aspects"))
 
 
 @pytest.mark.parametrize("zone", [*ZONES, "Australia/Lord_Howe", "America/Santiago"])
@@ -192,15 +194,55 @@ def test_writers_that_make_and_drop_the_same_topics_stay_exact(engine):
     assert_all_agree(engine, Filter())
 
 
-def test_a_large_day_stays_exact_and_small_through_edits(engine):
-    for turn in range(6):
-        at = START + timedelta(seconds=turn)
-        for low in range(0, 600, 50):
-            texts = {n: f"-topic{(n + turn) % 70} +screen" for n in range(low, low + 50)}
-            put(engine, *(Comment("s", str(n), text, START, at) for n, text in texts.items()))
-    with snapshot(engine) as connection:
-        assert sum(row.mentions for row in topic_counts(connection, Filter())) == 1200
-    assert rows(engine, "SELECT sum(length(cells)) / 4 FROM earful.mentions")[0][0] < 1600
+def test_a_comment_votes_once_however_often_it_repeats_itself_also_after_a_merge(engine):
+    def report():
+        with snapshot(engine) as connection:
+            return [astuple(row)[:5] for row in topic_counts(connection, Filter())]
+
+    put(
+        engine,
+        Comment("s", "loud", "+sound " * 900 + "+audio -audio", START),
+        Comment("s", "other", "-sound", START),
+    )
+    assert report() == [("audio", 1, 1, 0, 2), ("sound", 1, 1, 0, 2)]
+    edit(engine, "merge", "audio", "sound")
+    assert report() == [("sound", 1, 2, 0, 3)]
+    put(engine, Comment("s", "later", "-sound -audio", START))
+    assert report() == [("sound", 1, 3, 0, 4)]
+    assert_totals_equal_recount(engine)
+
+
+def test_the_rating_of_a_survey_row_counts_once_whichever_answers_are_chosen(engine):
+    def answer(id, question, rating, row=None):
+        tags = {"question": question} | ({ROW_TAG: row} if row else {})
+        return Comment("s", id, "-screen", START, rating=rating, tags=tags)
+
+    later = [answer("1b", "b", 1, row="1"), answer("1c", "c", 1, row="1")]
+    put(engine, answer("1", "a", 1), *later, answer("2", "b", 5))
+    for questions in ("", "b", "ab", "bc"):
+        chosen = Filter(tags=tuple(("question", name) for name in questions))
+        with snapshot(engine) as connection:
+            found = overview(connection, chosen, NOW)
+        assert found.current.rating == 3
+        assert [astuple(stars) for stars in found.ratings] == [(1, 1), (5, 1)]
+
+
+def test_the_time_zone_and_the_rules_change_under_load(engine):
+    def write(source):
+        for turn in range(8):
+            at = START + timedelta(hours=turn)
+            put(engine, *(Comment(source, str(n), f"-screen +t{turn}", at, at) for n in range(9)))
+            blank_old_text(engine, 1)
+
+    with ThreadPoolExecutor(3) as pool:
+        writers = [pool.submit(write, source) for source in "abc"]
+        for turn in itertools.takewhile(lambda _: not writers[-1].done(), itertools.count()):
+            with engine.begin() as connection:
+                use_time_zone(connection, ZONES[turn % 4])
+            edit(engine, "split" if turn % 2 else "merge", "screen", "display")
+    assert [writer.exception() for writer in writers] == [None] * 3
+    assert_totals_equal_recount(engine)
+    assert_all_agree(engine, Filter())
 
 
 def test_erasure_leaves_no_word_and_retention_no_gap(engine):
@@ -209,7 +251,7 @@ def test_erasure_leaves_no_word_and_retention_no_gap(engine):
     with engine.begin() as connection:
         erase(connection, "a", None, None)
     assert blank_old_text(engine, 30) == 1
-    assert rows(engine, "SELECT topic FROM earful.topics") == [("screen",)]
+    assert rows(engine, "SELECT topic FROM earful.votes") == [("screen",)]
     assert_all_agree(engine, Filter())
     with snapshot(engine) as connection:
         assert [(s.source, s.comments, s.last_comment) for s in source_counts(connection)] == [

@@ -9,8 +9,9 @@ from earful.errors import EarfulError
 from earful.insights.overview import overview
 from earful.insights.periods import period_before
 from earful.storage.queries.comments import find_comments
-from earful.storage.queries.counts import snapshot, topic_counts
+from earful.storage.queries.counts import snapshot, subject_names, topic_counts
 from earful.storage.queries.filter_options import read_filter
+from earful.storage.queries.segments import ratings_in_use, tag_values
 from earful.types import Comment
 from tests.support.database import put
 
@@ -115,3 +116,17 @@ def test_counts_are_not_compared_with_a_period_that_the_data_only_reaches_into(e
     add("new", 12)
     assert incomplete(period="2025-W19")
     assert not incomplete(period="2025-W19", source="old")
+
+
+def test_the_menu_offers_the_tags_ratings_and_subjects_of_a_source(engine):
+    def comment(n):
+        tags = {"os": "ios" if n % 3 else "web", "order": n, "earful:row": "0", "none": None}
+        return Comment("s", str(n), "", NOW, rating=2.5, subject="app", tags=tags)
+
+    other = Comment("t", "1", "", NOW, rating=1, subject="shop", tags={"v": 2})
+    put(engine, *map(comment, range(60)), other)
+    with snapshot(engine) as connection:
+        assert tag_values(connection, read_filter(UTC, "s")) == {"os": [("ios", 40), ("web", 20)]}
+        assert tag_values(connection, read_filter(UTC))["v"] == [("2", 1)]
+        assert (ratings_in_use(connection), ratings_in_use(connection, "s")) == ([1, 3], [3])
+        assert subject_names(connection, 9, "t") == ["shop"]

@@ -159,14 +159,12 @@ def test_periods_compare_again_afterwards_despite_labels_and_alerts_survive(engi
     with engine.begin() as connection:
         label_comment(connection, "s", "020", Label("+topic6 says 20", []))
         alerts.begin(connection, alerts.Incident("new", "rare", None, 1, 9, 0, START, START), ())
-    topics = rows(engine, "TABLE earful.topics ORDER BY 1")
     run = rescorer(Gloomy()).run(Filter())
     next(run)
     assert model_changed()
     sum(run)
     assert not model_changed()
     assert rows(engine, "SELECT topic FROM earful.alerts") == [("rare",)]
-    assert rows(engine, "TABLE earful.topics ORDER BY 1") == topics
 
 
 def test_it_gives_way_only_to_workers_that_are_behind(engine, rescorer, monkeypatch):

@@ -42,9 +42,9 @@ def assert_totals_equal_recount(engine):
         totals = f"SELECT source, subject, topic, {period}, positive, negative, neutral"
         recount = f"""
             SELECT a.source, c.subject, topic, {bucket},
-                count(*) FILTER (WHERE polarity = 'positive'),
-                count(*) FILTER (WHERE polarity = 'negative'),
-                count(*) FILTER (WHERE polarity = 'neutral')
+                count(DISTINCT comment_id) FILTER (WHERE polarity = 'positive'),
+                count(DISTINCT comment_id) FILTER (WHERE polarity = 'negative'),
+                count(DISTINCT comment_id) FILTER (WHERE polarity = 'neutral')
             FROM reporting.aspects a
             LEFT JOIN reporting.comments c ON (c.source, c.id) = (a.source, comment_id)
             GROUP BY 1, 2, 3, 4

@@ -1,4 +1,4 @@
-"""A function per question, shared by the command line and the dashboard."""
+"""Counts by topic and by source, shared by the command line and the dashboard."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -6,12 +6,18 @@ from datetime import datetime
 
 import numpy as np
 from msgspec import Struct
-from sqlalchemy import Connection, Engine, text
+from numpy.typing import NDArray
+from sqlalchemy import Connection, Engine, func, select, text
 
 from earful.storage.queries.filters import LATEST, Filter
-from earful.storage.queries.mentions import Counts as Counts
-from earful.storage.queries.mentions import Mentions, Topics
 from earful.storage.queries.volume import newest_comment
+from earful.storage.queries.votes import votes_by
+from earful.storage.state import read_state
+from earful.storage.topics.merges import Rules
+from earful.types import POLARITIES, storable
+
+# The last axis holds positive, negative and neutral.
+Counts = NDArray[np.int64]
 
 
 class TopicCount(Struct, gc=False):
@@ -43,25 +49,51 @@ def topic_counts(
     connection: Connection, chosen: Filter, limit: int | None = None
 ) -> list[TopicCount]:
     """The most mentioned first."""
-    topics = Topics(connection)
-    counts = Mentions(connection, topics, chosen).by_topic()
-    mentions = counts.sum(1)
-    if chosen.topic:
-        mentions[np.arange(len(mentions)) != topics.number(chosen.topic)] = 0
-    ranked = topics.ranked(mentions, limit)
-    rows = counts[[number for number, _ in ranked]].tolist()
+    topics = [Rules(connection).shown(chosen.topic)] if chosen.topic else None
+    rows = votes_by(chosen, ["topic"], read_state(connection).zone, topics=topics).subquery()
+    mentions = rows.c.positive + rows.c.negative + rows.c.neutral
+    statement = select(rows, mentions).where(mentions > 0).order_by(mentions.desc(), rows.c.topic)
     return [
-        TopicCount(name, good, bad, rest, good + bad + rest, (good - bad) / (good + bad + rest))
-        for (_, name), (good, bad, rest) in zip(ranked, rows, strict=True)
+        TopicCount(topic, good, bad, rest, total, (good - bad) / total)
+        for topic, good, bad, rest, total in connection.execute(statement.limit(limit))
     ]
+
+
+def top_topics(connection: Connection, chosen: Filter, limit: int) -> tuple[list[str], list[str]]:
+    """The most praised topics, and the most complained about. The filter's topic is not used."""
+    rows = votes_by(chosen, ["topic"], read_state(connection).zone).cte("by_topic")
+    lists = [
+        func.array(
+            select(rows.c.topic)
+            .where(count > 0)
+            .order_by(count.desc(), rows.c.topic)
+            .limit(limit)
+            .scalar_subquery()
+        )
+        for count in (rows.c.positive, rows.c.negative)
+    ]
+    praised, criticised = connection.execute(select(*lists)).one()
+    return praised, criticised
 
 
 def counts_side_by_side(connection: Connection, filters: list[Filter]) -> tuple[list[str], Counts]:
     """The topics that any of the filters finds, and for each filter a row of counts per topic."""
-    topics = Topics(connection)
-    counts = np.array([Mentions(connection, topics, chosen).by_topic() for chosen in filters])
-    numbers = np.flatnonzero(counts.any((0, 2)))
-    return topics.names(numbers), counts[:, numbers]
+    zone = read_state(connection).zone
+    found = []
+    for chosen in filters:
+        rows = votes_by(chosen, ["topic"], zone).subquery()
+        # A list for each column, since tens of thousands of rows are slow to fetch one by one.
+        columns = select(*map(func.json_agg, rows.c))
+        mentioned = rows.c.positive + rows.c.negative + rows.c.neutral > 0
+        found.append(
+            [column or [] for column in connection.execute(columns.where(mentioned)).one()]
+        )
+    names = sorted({name for topics, *_ in found for name in topics})
+    places = {name: at for at, name in enumerate(names)}
+    counts = np.zeros((len(filters), len(names), len(POLARITIES)), np.int64)
+    for side, (topics, *polarities) in zip(counts, found, strict=True):
+        side[[places[name] for name in topics]] = np.transpose(polarities)
+    return names, counts
 
 
 def source_counts(connection: Connection) -> list[SourceCount]:
@@ -94,10 +126,10 @@ def source_names(connection: Connection) -> list[str]:
     return list(connection.scalars(text(statement)))
 
 
-def subject_names(connection: Connection, limit: int) -> list[str]:
+def subject_names(connection: Connection, limit: int, source: str | None = None) -> list[str]:
     """Those with the most comments, by name."""
     statement = """
-        SELECT subject FROM earful.volume WHERE subject <> ''
+        SELECT subject FROM earful.volume WHERE subject <> '' AND source = coalesce(:source, source)
         GROUP BY subject ORDER BY sum(comments) DESC, subject LIMIT :limit
     """
-    return sorted(connection.scalars(text(statement), {"limit": limit}))
+    return sorted(connection.scalars(text(statement), {"limit": limit, "source": storable(source)}))

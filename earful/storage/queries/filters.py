@@ -105,7 +105,7 @@ class Filter(Struct, frozen=True):
         if "tag_hashes" in table.c:
             for key, values in self._tag_values().items():
                 hashes = [func.earful.tag_hash(key, value) for value in values]
-                tests.append(or_(*(one == func.any(table.c.tag_hashes) for one in hashes)))
+                tests.append(or_(*(one.op("=")(func.any(table.c.tag_hashes)) for one in hashes)))
         return tests
 
     def _from_the_comment(self, table: FromClause, comment: FromClause) -> list[Condition]:

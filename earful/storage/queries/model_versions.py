@@ -39,7 +39,7 @@ def readers(connection: Connection, chosen: Filter, grain: Grain) -> list[ModelC
     zone = read_state(connection).zone
     statement = compose(
         READ,
-        rows=volume_rows(chosen, grain, zone),
+        rows=volume_rows(connection, chosen, grain),
         start=step_of(tables.comments, grain, zone),
         where=chosen.where(),
     )

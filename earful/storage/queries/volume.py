@@ -2,15 +2,14 @@
 
 from datetime import UTC, date, datetime, timedelta
 from typing import Any, NamedTuple
-from zoneinfo import ZoneInfo
 
 from msgspec import Struct
 from sqlalchemy import (
     CompoundSelect,
     Connection,
-    Integer,
     Numeric,
     cast,
+    exists,
     func,
     literal,
     select,
@@ -19,9 +18,10 @@ from sqlalchemy import (
 )
 
 from earful.storage import tables
-from earful.storage.queries.filters import Filter, Grain, day_of, stars_of, step_of
+from earful.storage.queries.filters import Condition, Filter, Grain, day_of, stars_of, step_of
 from earful.storage.state import read_state
 from earful.storage.tables import compose
+from earful.types import ROW_TAG
 
 # Added up once by all the splits together, so that each split then has few rows to go through.
 SPLIT = """
@@ -29,7 +29,7 @@ SPLIT = """
         coalesce(sum(rated), 0)::bigint, coalesce(sum(rating_sum), 0)::float8
     FROM (
         SELECT {splits}, sum(comments) AS comments, sum(not_scored) AS not_scored,
-            sum(comments) FILTER (WHERE stars IS NOT NULL) AS rated, sum(rating_sum) AS rating_sum
+            sum(rated) AS rated, sum(rating_sum) AS rating_sum
         FROM ({rows}) AS single GROUP BY {splits}
     ) AS counted GROUP BY GROUPING SETS ((), {splits}) ORDER BY GROUPING({splits})
 """
@@ -58,29 +58,58 @@ class Volumes(Struct):
     model_version: dict[str, Volume] = {}
 
 
-def volume_rows(chosen: Filter, grain: Grain, zone: ZoneInfo) -> CompoundSelect[Any]:
+def all_days(source: str | None, subject: str | None = None) -> Condition:
+    """Chooses the rows of `earful.volume` that are of this source and subject, where given."""
+    return Filter(source, subject).split(tables.volume, tables.comments, UTC)[0]
+
+
+def volume_rows(connection: Connection, chosen: Filter, grain: Grain) -> CompoundSelect[Any]:
     """The filter's comments as rows of `earful.volume`, with the step's `start` for `day`."""
-    totals, one = tables.volume, tables.comments.c
+    totals, one, zone = tables.volume, tables.comments.c, read_state(connection).zone
     days, rest = chosen.split(totals, tables.comments, zone, grain)
-    return union_all(
+    start = step_of(tables.comments, grain, zone)
+    shared = [start, one.source, func.coalesce(one.subject, ""), one.model_version]
+    stars, rating = stars_of(one.rating), cast(one.rating, Numeric)
+    # The answers in one row of a survey share its rating, which counts with the first of them.
+    first_answer = one.tags.op("->>")(ROW_TAG)
+    parts = [
         select(step_of(totals, grain, zone).label("start"), *list(totals.c)[1:]).where(days),
         select(
-            step_of(tables.comments, grain, zone),
-            one.source,
-            func.coalesce(one.subject, ""),
-            one.model_version,
-            stars_of(one.rating),
-            literal(1),
-            cast(~one.scored, Integer),
-            func.coalesce(cast(one.rating, Numeric), 0),
-        ).where(rest),
-    )
+            *shared,
+            stars,
+            func.count(),
+            func.count().filter(~one.scored),
+            func.coalesce(rating * func.count().filter(first_answer.is_(None)), 0),
+            func.count(one.rating).filter(first_answer.is_(None)),
+        )
+        .where(rest)
+        .group_by(*shared, one.rating),
+    ]
+    if chosen.needs_the_comment(totals) and _has_surveys(connection, chosen):
+        # The filter may take a later answer and leave out the first.
+        first = tables.comments.alias("first_answer")
+        is_chosen = exists().where(
+            first.c.source == one.source, first.c.id == first_answer, chosen.where(first)
+        )
+        parts.append(
+            select(*shared, stars, literal(0), literal(0), rating, literal(1))
+            .where(rest, first_answer.is_not(None), one.rating.is_not(None), ~is_chosen)
+            .group_by(*shared, one.rating, first_answer)
+        )
+    return union_all(*parts)
+
+
+def _has_surveys(connection: Connection, chosen: Filter) -> bool:
+    total = tables.volume.c
+    shared_ratings = total.stars.is_not(None) & (total.rated < total.comments)
+    found = exists().where(all_days(chosen.source, chosen.subject), shared_ratings)
+    return bool(connection.scalar(select(found)))
 
 
 def volumes(
     connection: Connection, chosen: Filter, grain: Grain = "day", splits: tuple[str, ...] = SPLITS
 ) -> Volumes:
-    rows = volume_rows(chosen, grain, read_state(connection).zone)
+    rows = volume_rows(connection, chosen, grain)
     statement = compose(SPLIT, rows=rows, splits=text(", ".join(splits)))
     found = Volumes()
     *parts, total = connection.execute(statement)
@@ -102,7 +131,7 @@ def comments_around(connection: Connection, since: datetime, until: datetime) ->
 
 def extent(connection: Connection, chosen: Filter) -> tuple[date, date] | None:
     """The first and the last day on which the source and subject have comments."""
-    days, _ = Filter(chosen.source, chosen.subject).split(tables.volume, tables.comments, UTC)
+    days = all_days(chosen.source, chosen.subject)
     day = tables.volume.c.day
     first, last = connection.execute(select(func.min(day), func.max(day)).where(days)).one()
     return (first, last) if first else None
@@ -110,7 +139,7 @@ def extent(connection: Connection, chosen: Filter) -> tuple[date, date] | None:
 
 def first_days(connection: Connection, source: str | None) -> dict[str, date]:
     """The day of each source's first comment."""
-    days, _ = Filter(source).split(tables.volume, tables.comments, UTC)
+    days = all_days(source)
     total = tables.volume.c
     statement = select(total.source, func.min(total.day)).where(days).group_by(total.source)
     return {row[0]: row[1] for row in connection.execute(statement)}

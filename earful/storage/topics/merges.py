@@ -1,13 +1,14 @@
-"""Merged, renamed and ignored topics. Rules apply as data is read, so none can lose anything."""
+"""Merged, renamed and ignored topics. Aspects keep their own topic, so no rule loses anything."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from msgspec import Struct
-from sqlalchemy import Connection, text
+from sqlalchemy import Connection, func, select, text
 
 from earful.errors import EarfulError
 from earful.storage.topics.folding import LONGEST_TOPIC, fold
+from earful.storage.write.locks import lock_all_sources
 from earful.storage.write.plan import execute
 from earful.types import storable
 
@@ -48,20 +49,20 @@ class Rules:
     def is_ignored(self, topic: str) -> bool:
         return self.counted_as(topic) in self._ignored
 
-    def _exists(self, name: str) -> bool:
-        known = text("SELECT true FROM earful.topics WHERE topic = :name")
+    def exists(self, name: str) -> bool:
+        known = text("SELECT true FROM earful.aspects WHERE topic = :name LIMIT 1")
         return name in self._named() or bool(self._connection.scalar(known, {"name": name}))
 
     def find(self, typed: str) -> str:
         """The topic of that very name if there is one, or else the name folded."""
         typed = storable(typed)
-        return typed if self._exists(typed) else fold(typed)
+        return typed if self.exists(typed) else fold(typed)
 
     def shown(self, typed: str) -> str:
         return self.counted_as(self.find(typed))
 
     def _existing(self, typed: str) -> str:
-        if not self._exists(topic := self.find(typed)):
+        if not self.exists(topic := self.find(typed)):
             raise EarfulError(f"No topic is named {typed!r}. `earful report` lists them.")
         return topic
 
@@ -102,7 +103,7 @@ class Rules:
         """The new name is shown as typed, and also takes in mentions of its own words."""
         old, new = self.counted_as(self._existing(typed)), _name(to)
         for name in (new, fold(new)):
-            if self._exists(name) and self.counted_as(name) != old:
+            if self.exists(name) and self.counted_as(name) != old:
                 raise EarfulError(
                     f"There is a topic named {name!r} already. Merge into it instead."
                 )
@@ -132,6 +133,14 @@ class Rules:
         return sorted(names)
 
     def save(self) -> None:
+        """Stores the rules, and counts the comments on the topics that they move again."""
+        stored = Rules(self._connection)
+        moved = [
+            topic
+            for topic in self._named() | stored._named()
+            if self.counted_as(topic) != stored.counted_as(topic)
+            or self.is_ignored(topic) != stored.is_ignored(topic)
+        ]
         rows = [
             {
                 "topic": topic,
@@ -149,6 +158,9 @@ class Rules:
             ANALYZE earful.topic_rules
         """
         execute(self._connection, statement, rows)
+        if moved:
+            names = {rules.counted_as(topic) for topic in moved for rules in (self, stored)}
+            self._connection.execute(select(func.earful.recount_topics(moved, list(names))))
 
 
 def _name(typed: str) -> str:
@@ -160,8 +172,8 @@ def _name(typed: str) -> str:
 
 @contextmanager
 def changing_rules(connection: Connection) -> Iterator[Rules]:
-    """The rules, held against other editors, and saved if all goes well."""
-    connection.execute(text("LOCK earful.topic_rules IN EXCLUSIVE MODE"))
+    """The rules, held against writers and other editors, and saved if all goes well."""
+    lock_all_sources(connection)
     rules = Rules(connection)
     yield rules
     rules.save()
