@@ -3,6 +3,7 @@
 import gzip
 import hashlib
 import json
+from pathlib import Path
 
 import pytest
 
@@ -121,7 +122,7 @@ def test_label_studio_however_it_counted(read, caplog):
         ("a.atepc", "Soup O -100\nand so on", "line 2 is not a word"),
         ("a.json", [{"text": "Hi", "label": []}], "not JSON-MIN"),
         ("a.json", "[{", "truncated"),
-        ("a.jsonl", '{"text": "Hi"}', "line 1: .* `aspects`"),
+        ("a.jsonl", '{"text": "Hi"}', "line 1 has no `aspects`"),
         ("a.jsonl", "", "no labels"),
         ("a.txt", "Soup####Soup=T-POS", "earful reads JSON Lines"),
     ],
@@ -129,6 +130,38 @@ def test_label_studio_however_it_counted(read, caplog):
 def test_a_file_that_cannot_be_used_says_why(read, name, content, said):
     with pytest.raises(EarfulError, match=f"{name}.*{said}"):
         read(name, content)
+
+
+TIMER = [(4, 9, "negative")]
+
+
+@pytest.mark.parametrize(
+    ("name", "spans"),
+    [
+        ("ls_choice_only_task.json", [TIMER]),
+        ("ls_offsets_as_text.json", [[(4, 7, "positive"), (27, 33, "negative")]]),
+        ("ls_double_space.json", [[(4, 17, "negative")], TIMER]),
+        ("ls_crlf_and_emoji.json", [[(14, 19, "negative")], TIMER]),
+        ("labels_float_offsets.jsonl", [TIMER]),
+        ("doccano.jsonl", [TIMER]),
+    ],
+)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_samples_as_tools_and_windows_save_them(tmp_path, name, spans, encoding):
+    content = (Path(__file__).with_name("label_samples") / name).read_text("utf-8")
+    (tmp_path / name).write_text(content, encoding, newline="\r\n")
+    labels = read_labels(tmp_path / name)
+    assert [[(a.start, a.end, a.polarity) for a in one.aspects] for one in labels] == spans
+
+
+def test_doccano_in_each_version_and_our_own_labels_as_an_array(read, caplog):
+    entity = {"label": "POS", "start_offset": 0, "end_offset": 3}
+    lines = [{"labels": [[0, 3, "pos"]]}, {"entities": [entity]}, {"label": []}, {"label": ["neg"]}]
+    content = "\n".join(json.dumps({"text": "tea cup"} | line) for line in lines)
+    assert read("a.jsonl", content) == [("tea cup", "tea:pos")] * 2
+    assert "2 texts from doccano with no span" in caplog.text
+    aspect = {"start": 0, "end": 3, "term": "tea", "polarity": "Positive"}
+    assert read("a.json", [{"text": "tea cup", "aspects": [aspect]}]) == [("tea cup", "tea:pos")]
 
 
 def test_the_check_reports_offsets_conflicts_and_overlap():

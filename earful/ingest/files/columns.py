@@ -207,8 +207,20 @@ class _Chooser:
             ):
                 continue
             elif column.values and not isinstance(column.values[0], bool):
-                return column
+                return (self._name_of(column) if rank > 1 else None) or column
+        if self._texts and self._texts[0].path[:-1] == ("review",):
+            # Beside `reviews.text`, a bare `name` is that of what was reviewed.
+            return next((c for c in self._free() if c.path == ("name",) and c.values), None)
         return next((c for c in self._free() if c.name == "subject" and not c.values), None)
+
+    def _name_of(self, ids: Column) -> Column | None:
+        """A `name` or `title` that goes with each product's id, and reads better than that."""
+        for column in self._free():
+            if column.path in (("name",), ("title",)) and ids.variety <= 0.5:
+                pairs = set(zip(ids.cells, column.cells, strict=True))
+                if len(pairs) == ids.distinct and all(name for _, name in pairs):
+                    return column
+        return None
 
     def _title(self) -> Column | None:
         subject = self._roles.get("subject")

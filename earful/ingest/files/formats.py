@@ -1,15 +1,12 @@
 """Tells a file's format from its content and its name."""
 
-import codecs
-import gzip
 import io
 import json
 import re
 from pathlib import Path
-from typing import IO, TextIO
+from typing import TextIO
 
-import chardet
-
+from earful.encoding import detect_encoding, open_bytes, read_head
 from earful.errors import EarfulError
 from earful.ingest.files.delimited import read_delimited
 from earful.ingest.files.json_files import read_json, read_json_lines
@@ -18,17 +15,10 @@ from earful.ingest.files.parquet import read_parquet
 from earful.ingest.files.table import Table
 from earful.ingest.files.workbooks import WORKBOOKS, read_workbook
 
-GZIP = b"\x1f\x8b"
 PARQUET = b"PAR1"
 JSON_START = re.compile(r'\{\s*"|\[\s*[{"]')
 OTHER_FORMATS = ("%PDF", "<?xml", "<!DOCTYPE", "<html")
-HEAD_BYTES = 2_000_000
-
-
-def _open_bytes(path: Path) -> IO[bytes]:
-    with path.open("rb") as file:
-        compressed = file.read(len(GZIP)) == GZIP
-    return gzip.open(path) if compressed else path.open("rb")  # type: ignore[return-value]
+START_CHARACTERS = 500_000
 
 
 def _is_json(text: str) -> bool:
@@ -39,21 +29,18 @@ def _is_json(text: str) -> bool:
 
 
 def open_table(path: Path, name: str, options: FileOptions) -> Table:
-    with _open_bytes(path) as file:
-        head = file.read(HEAD_BYTES) + file.readline(HEAD_BYTES)
+    head = read_head(path)
     if head.startswith(WORKBOOKS):
         return read_workbook(path, options)
     if head.startswith(PARQUET):
         return read_parquet(path)
-    named = options.encoding or chardet.detect(head, max_bytes=2 * HEAD_BYTES)["encoding"]
-    # A file that starts in ASCII may go on in UTF-8.
-    encoding = "utf-8" if named in (None, "ascii") else codecs.lookup(str(named)).name
+    encoding = options.encoding or detect_encoding(head)
 
     def open_text() -> TextIO:
-        return io.TextIOWrapper(_open_bytes(path), encoding, newline="")
+        return io.TextIOWrapper(open_bytes(path), encoding, newline="")
 
     with open_text() as text:
-        start = text.read(HEAD_BYTES // 4).strip()
+        start = text.read(START_CHARACTERS).strip()
     if not start:
         raise EarfulError("it is empty.")
     if start.count("\0") > len(start) // 20 + 5 or start.startswith(OTHER_FORMATS):

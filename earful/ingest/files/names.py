@@ -55,7 +55,8 @@ PATTERNS = {
         "rating",
         f"(?:{ITEM}|overall|star|im|{ABOUT})*(?:rating|stars?)(?:value|score|overall)?"
         "|ratings(?:overall)?|numberofstars|(?:nps|csat)(?:rating|score)?",
-        f"(?:{ITEM}|reviewer|overall|satisfaction|user)?score|overall|grade|rate",
+        f"(?:{ITEM}|reviewer|overall|satisfaction|user)?score|overall(?:for)?(?:{THING}|experience)?"
+        f"|(?:{THING}|service|experience|satisfaction)rating|grade|rate",
     ],
     "author": [
         "author",
@@ -70,7 +71,7 @@ PATTERNS = {
     "subject": [
         "subject",
         f"{THING}(?:name|title)?(?<!company)(?<!firm)",
-        f"{THING}id|asin|sku",
+        f"{THING}(?:id|handle|slug)|asins?|sku",
         "company|firm|parentasin",
     ],
     "url": [f"{ITEM}(?:url|link)|permalink|htmlurl", "url", "link"],

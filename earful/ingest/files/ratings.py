@@ -11,6 +11,8 @@ from typing import Any
 from earful.ingest.files.sample import Column
 
 _NUMBER = re.compile(r"(?<![\w/])-?\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?")
+# A label and its number, run together by a scraper: "Overall5".
+_AFTER_A_WORD = re.compile(r"[A-Za-z]{4,}(\d\d?(?:\.\d)?)")
 # As Google's Business Profile API spells them.
 _SPELT = {"ONE": 1, "TWO": 2, "THREE": 3, "FOUR": 4, "FIVE": 5}
 # Beside these, a `score` is what other readers voted, or what a classifier said.
@@ -24,6 +26,8 @@ _NOT_BESIDE_RATINGS = {
 def _from_text(cell: str) -> float | None:
     if match := _NUMBER.search(unicodedata.normalize("NFKC", cell)):
         return float(match[0].replace(",", "."))
+    if match := _AFTER_A_WORD.fullmatch(cell):
+        return float(match[1])
     return cell.count("★") + cell.count("⭐") or _SPELT.get(cell.strip().upper())
 
 
@@ -49,6 +53,8 @@ def holds_scores(column: Column, columns: Sequence[Column]) -> bool:
     numbers = _numbers(column)
     if not numbers or min(numbers) < 0 or any(c.path[-1] in _NOT_BESIDE_RATINGS for c in columns):
         return False
+    if column.path[-1].endswith("rating") and any(number % 1 for number in numbers):
+        return False  # a product's rating with decimals is its average
     if max(numbers) <= 1:
         return all(number == 1 for number in numbers)
     # Votes are mostly few, and marks out of 100 are mostly high.

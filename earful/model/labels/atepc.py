@@ -1,9 +1,8 @@
 """PyABSA's `.atepc`: a word, a tag and a polarity a line, with a sentence once for each aspect."""
 
-import io
 from collections import defaultdict
 from itertools import groupby
-from typing import IO
+from typing import TextIO
 
 from earful.model.labels.spans import LabelFile, Span
 
@@ -11,10 +10,10 @@ from earful.model.labels.spans import LabelFile, Span
 UNSTATED = ("-100", "-999")
 
 
-def read_atepc(file: IO[bytes], found: LabelFile) -> None:
+def read_atepc(file: TextIO, found: LabelFile) -> None:
     places: dict[str, str] = {}
     spans: dict[str, list[Span]] = defaultdict(list)
-    lines = enumerate(io.TextIOWrapper(file, "utf-8-sig"), 1)
+    lines = enumerate(file, 1)
     for blank, group in groupby(lines, lambda line: line[1].isspace()):
         if not blank:
             block = list(group)

@@ -2,7 +2,9 @@
 
 import re
 from collections import Counter, defaultdict
-from typing import IO, Any
+from contextlib import suppress
+from itertools import product
+from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -18,6 +20,11 @@ class _Value(Struct):
     labels: list[str] = []
     choices: list[str] = []
 
+    def __post_init__(self) -> None:
+        with suppress(msgspec.ValidationError):  # a script may have written 4 as "4" or 4.0
+            offsets = msgspec.convert((self.start, self.end), tuple[int, int], strict=False)
+            self.start, self.end = offsets
+
 
 class _Result(Struct):
     value: _Value = msgspec.field(default_factory=_Value)
@@ -32,6 +39,11 @@ class _Annotation(Struct):
         values = (result.value for result in self.result)
         return [value for value in values if type(value.start) is type(value.end) is int]
 
+    def is_of_spans(self) -> bool:
+        """An empty one says "no aspects". One with only a choice for the whole text does not."""
+        placed = [result for result in self.result if result.value.start is not None]
+        return len(self.spans()) == len(placed) and (bool(placed) or not self.result)
+
 
 class _Task(Struct):
     data: dict[str, Any]
@@ -39,9 +51,9 @@ class _Task(Struct):
     annotations: list[_Annotation] = []
 
 
-def read_label_studio(file: IO[bytes], found: LabelFile) -> None:
+def read_label_studio(items: list[dict[str, object]], found: LabelFile) -> None:
     try:
-        tasks = msgspec.json.decode(file.read().decode("utf-8-sig"), type=list[_Task])
+        tasks = msgspec.convert(items, list[_Task], strict=False)
     except msgspec.ValidationError as error:
         raise ValueError(f"{error}. From Label Studio, export JSON, not JSON-MIN") from None
     field = _text_field(tasks)
@@ -53,6 +65,8 @@ def read_label_studio(file: IO[bytes], found: LabelFile) -> None:
             found.left_out.add(f"task without `{field}`", place)
         elif not done:
             found.left_out.add("task skipped or not yet annotated", place)
+        elif not all(one.is_of_spans() for one in done):
+            found.left_out.add("task that was not annotated with spans of plain text", place)
         elif len(verdicts := {_spans(text, one) for one in done}) > 1:
             found.left_out.add("task on which annotators disagree", place)
         else:
@@ -91,14 +105,18 @@ def _located(text: str, start: int, end: int, quote: str | None) -> tuple[int, i
     """Offsets count code points. Early releases counted UTF-16 units, and some a CRLF as one."""
 
     def same(term: str) -> bool:
-        # A line break in a quote is written as a backslash and an n.
-        return quote in (None, term, re.sub(r"\r\n|[\r\n]", r"\\n", term))
+        # A quote is as the browser showed it, with spaces collapsed, or with "\\n" spelt out.
+        return quote is None or term.split() in (quote.split(), quote.replace("\\n", " ").split())
 
     if same(text[start:end]):
         return start, end, text[start:end]
-    units = [at for at, sign in enumerate(text) for _ in range(1 + (sign > "\uffff"))]
-    lines = [match.start() for match in re.finditer(r"\r\n|.", text, re.DOTALL)]
-    for places in ([*units, len(text)], [*lines, len(text)]):
+    for sign, utf16 in product((r".", r"\r\n|."), (False, True)):
+        # For each unit of counting, the code point at which it starts.
+        places = [
+            match.start()
+            for match in re.finditer(sign, text, re.DOTALL)
+            for _ in range(1 + (utf16 and match[0] > "\uffff"))
+        ] + [len(text)]
         if 0 <= start < end < len(places) and same(term := text[places[start] : places[end]]):
             return places[start], places[end], term
     return start, end, quote or ""

@@ -1,12 +1,12 @@
 """SemEval's XML: `aspectTerm` in 2014, `Opinion` in 2015 and 2016."""
 
-from typing import IO
+from typing import TextIO
 from xml.etree import ElementTree
 
 from earful.model.labels.spans import LabelFile, Span
 
 
-def read_semeval(file: IO[bytes], found: LabelFile) -> None:
+def read_semeval(file: TextIO, found: LabelFile) -> None:
     for _, sentence in ElementTree.iterparse(file):
         if sentence.tag != "sentence":
             continue
