@@ -15,9 +15,11 @@ import msgspec
 from earful.encoding import detect_encoding, open_bytes, read_head
 from earful.errors import EarfulError
 from earful.model.labels.atepc import read_atepc
-from earful.model.labels.json_lines import LabelLine, TextLine, add_line, decode_lines, read_json_lines
+from earful.model.labels.json_lines import (
     LabelLine,
+    TextLine,
     add_line,
+    decode_lines,
     read_json_lines,
 )
 from earful.model.labels.label_studio import read_label_studio
