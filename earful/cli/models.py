@@ -14,10 +14,10 @@ from earful.cli.common.terminal import note
 from earful.config import Settings
 from earful.errors import EarfulError
 from earful.learning import registry
-from earful.learning.rescoring import gone_live
 from earful.learning.status import list_models
+from earful.learning.switching import changing_models, roll_back, switch_to
 from earful.storage.database import open_database
-from earful.storage.learning.models import Cause, drop_files, live_version, lock_models
+from earful.storage.learning.models import drop_files, live_version, lock_models
 from earful.storage.learning.runs import read_runs
 from earful.storage.state import read_state
 
@@ -36,21 +36,9 @@ def _looking(settings: Settings) -> Iterator[Connection]:
 
 @contextmanager
 def _transaction(settings: Settings, switching: bool = True) -> Iterator[Connection]:
-    """A switch takes in the `model` setting first, or the next start would undo it."""
-    with open_database(settings) as engine:
-        with engine.begin() as connection:
-            registry.settle(connection, settings if switching else replace(settings, model=None))
-        with engine.begin() as connection:
-            yield connection
-
-
-def _activate(connection: Connection, settings: Settings, name: str, cause: Cause) -> str:
-    model = registry.find(connection, name)
-    with registry.unpacked(connection, settings, model) as folder:
-        registry.load(folder, settings)
-    if not registry.activate(connection, settings, model.version, cause):
-        return f"Model {model.version} is live already."
-    return gone_live(model.version, settings)
+    followed = settings if switching else replace(settings, model=None)
+    with open_database(settings) as engine, changing_models(engine, followed) as connection:
+        yield connection
 
 
 @command.command("list")
@@ -97,7 +85,7 @@ def runs(count: int, form: str, settings: Settings) -> None:
 def activate(version: str, settings: Settings) -> None:
     """Make a model live, without the gate. VERSION may be its first letters, or `bundled`."""
     with _transaction(settings) as connection:
-        outcome = _activate(connection, settings, version, "command")
+        outcome = switch_to(connection, settings, version)
     click.echo(outcome)
 
 
@@ -106,10 +94,7 @@ def activate(version: str, settings: Settings) -> None:
 def rollback(settings: Settings) -> None:
     """Go back to the model that was live before. Run it again to go further."""
     with _transaction(settings) as connection:
-        lock_models(connection)
-        if not (target := registry.rollback_target(connection)):
-            raise EarfulError("There is no earlier model to go back to.")
-        outcome = _activate(connection, settings, target, "rollback")
+        outcome = roll_back(connection, settings)
     click.echo(outcome)
 
 
@@ -123,7 +108,7 @@ def import_(folder: Path, now: bool, settings: Settings) -> None:
     with _transaction(settings, switching=now) as connection:
         version = registry.add(connection, folder, "imported")
         outcome = (
-            _activate(connection, settings, version, "command")
+            switch_to(connection, settings, version)
             if now or version == live_version(connection)
             else f"Imported model {version}. To use it: `earful models activate {version}`."
         )
