@@ -1,7 +1,7 @@
 """All the numbers of the main page, for one filter."""
 
 from collections import defaultdict
-from datetime import date, datetime, timedelta
+from datetime import date, datetime
 from operator import attrgetter
 from typing import Any
 
@@ -11,12 +11,12 @@ from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from earful.insights.chance import CLEAR, FEW, net_move
-from earful.insights.periods import grain_for, is_incomplete, period_before, steps
+from earful.insights.periods import chart_span, grain_for, is_incomplete, period_before, steps
 from earful.storage.queries.counts import Counts, top_topics
 from earful.storage.queries.filters import Filter, Grain, midnight
 from earful.storage.queries.model_versions import are_alike, model_changes, readers
-from earful.storage.queries.volume import Volume, comments_around, extent, volumes
-from earful.storage.queries.votes import Key, votes_by
+from earful.storage.queries.volume import Volume, comments_around, volumes
+from earful.storage.queries.votes import Key, votes_by, votes_by_each
 from earful.storage.state import read_state
 from earful.storage.topics.merges import Rules
 
@@ -121,15 +121,19 @@ class _Counted:
         self.volumes = volumes(connection, chosen, grain)
         self.starts = sorted({*steps(*span, grain, self._zone), *self.volumes.start})
 
-        def count(keys: list[Key], topics: list[str] | None) -> list[Any]:
-            return list(connection.execute(votes_by(chosen, keys, self._zone, grain, topics)))
+        def split(topics: list[str] | None) -> list[Any]:
+            statement = votes_by_each(chosen, SPLITS, self._zone, grain, topics)
+            return list(connection.execute(statement))
 
-        on_all = count(SPLITS, None)
-        self._with_aspects = sum(row.comments for row in on_all)
-        on_focus = count(SPLITS, [focus]) if focus else on_all
-        self.by = {key: _add_up(on_focus, key) for key in SPLITS}
+        on_all = split(None)
+        self._with_aspects = sum(row.comments for row in on_all if row.source)
+        on_focus = split([focus]) if focus else on_all
+        self.by = {
+            key: _add_up([row for row in on_focus if getattr(row, key)], key) for key in SPLITS
+        }
         self.total: Counts = sum(self.by["source"].values(), _nothing())
-        on_listed = count(["topic", "start"], listed) if listed else []
+        by_step = votes_by(chosen, ["topic", "start"], self._zone, grain, listed)
+        on_listed = list(connection.execute(by_step))
         self.by_topic = _add_up(on_listed, "topic")
         self.trends = _add_up(on_listed, "topic", "start")
 
@@ -169,20 +173,9 @@ def _add_up(rows: list[Any], *keys: str) -> defaultdict[Any, Counts]:
     return sums
 
 
-def _span(connection: Connection, chosen: Filter, now: datetime) -> tuple[datetime, datetime]:
-    """Where a period is open, the chart goes as far as the comments do, or up to now."""
-    zone = read_state(connection).zone
-    since = end = now
-    if days := extent(connection, chosen):
-        since, end = midnight(days[0], zone), midnight(days[1] + timedelta(1), zone)
-    since = chosen.since or since
-    until = chosen.until or (now if chosen.since else min(end, now))
-    return min(since, until), until
-
-
 def overview(connection: Connection, chosen: Filter, now: datetime, listed: int = 8) -> Overview:
     zone, rules = read_state(connection).zone, Rules(connection)
-    span = _span(connection, chosen, now)
+    span = chart_span(connection, chosen, now)
     grain, before = grain_for(*span), period_before(chosen, zone, now)
     rows = comments_around(connection, *span)
     if before and before.since and before.until:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from earful.storage.queries.filters import EARLIEST, Filter, Grain, day_of, midnight
-from earful.storage.queries.volume import first_days, volumes
+from earful.storage.queries.volume import extent, first_days, volumes
 from earful.storage.state import read_state
 
 USUAL_DAYS = (7, 30, 90, 365)
@@ -108,6 +108,17 @@ def recent_period(
     after = last + timedelta(1)
     until = min(midnight(after, zone), chosen.until or midnight(after, zone))
     return replace(chosen, since=midnight(after - timedelta(days), zone), until=until), None
+
+
+def chart_span(connection: Connection, chosen: Filter, now: datetime) -> tuple[datetime, datetime]:
+    """Where a period is open, the chart goes as far as the comments do, or up to now."""
+    zone = read_state(connection).zone
+    since = end = now
+    if days := extent(connection, chosen):
+        since, end = midnight(days[0], zone), midnight(days[1] + timedelta(1), zone)
+    since = chosen.since or since
+    until = chosen.until or (now if chosen.since else min(end, now))
+    return min(since, until), until
 
 
 def grain_for(since: datetime, until: datetime) -> Grain:

@@ -19,6 +19,7 @@ from sqlalchemy import (
 
 from earful.storage import tables
 from earful.storage.queries.filters import Condition, Filter, Grain, day_of, stars_of, step_of
+from earful.storage.queries.planner import planned_without
 from earful.storage.state import read_state
 from earful.storage.tables import compose
 from earful.types import ROW_TAG
@@ -112,7 +113,9 @@ def volumes(
     rows = volume_rows(connection, chosen, grain)
     statement = compose(SPLIT, rows=rows, splits=text(", ".join(splits)))
     found = Volumes()
-    *parts, total = connection.execute(statement)
+    # The planner cannot tell how many comments a tag chooses. It guesses few, and sorts them all.
+    with planned_without(connection, "sort"):
+        *parts, total = connection.execute(statement)
     found.total = Volume(*total[len(splits) :])
     for row in parts:
         for split, key in zip(splits, row, strict=False):

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import BigInteger, FromClause, Select, cast, func, select, union_all
+from sqlalchemy import BigInteger, FromClause, Label, Select, cast, func, select, union_all
 
 from earful.storage import tables
 from earful.storage.queries.filters import Condition, Filter, Grain, step_of
@@ -46,5 +46,18 @@ def votes_by(
     groups = [
         both.c[key] if key in both.c else step_of(both, grain, zone).label(key) for key in keys
     ]
-    sums = [cast(func.sum(both.c[name]), BigInteger).label(name) for name in counts]
-    return select(*groups, *sums).group_by(*groups)
+    return select(*groups, *_sums(both, keys)).group_by(*groups)
+
+
+def votes_by_each(
+    chosen: Filter, keys: Sequence[Key], zone: ZoneInfo, grain: Grain, topics: Sequence[str] | None
+) -> Select[Any]:
+    """As `votes_by`, but split by one key at a time. In each row the other keys are null."""
+    rows = votes_by(chosen, keys, zone, grain, topics).subquery()
+    groups = [rows.c[key] for key in keys]
+    return select(*groups, *_sums(rows, keys)).group_by(func.grouping_sets(*groups))
+
+
+def _sums(rows: FromClause, keys: Sequence[str]) -> list[Label[int]]:
+    counts = [column for column in rows.c if column.name not in (*keys, "day")]
+    return [cast(func.sum(count), BigInteger).label(count.name) for count in counts]
