@@ -6,14 +6,17 @@ from zoneinfo import ZoneInfo
 
 import pytest
 from alembic import command, config
+from hypothesis import given
 from sqlalchemy import create_engine, text
 
 from earful.authors import hash_author, identities, keyed_hash
-from earful.broker.messages import Message, decode
+from earful.broker.messages import Message, decode, encode
 from earful.storage.admin.migrate import FOLDER, migrate
 from earful.storage.state import State
+from earful.storage.write.rejects import set_aside
 from earful.types import Comment, Reject
 from tests.support.database import assert_totals_equal_recount, put, rows
+from tests.support.odd_json import bodies
 
 STATE = State(ZoneInfo("Europe/Paris"), b"key")
 GOOD = '{"source": "shop", "id": "good", "text": "Fine"}'
@@ -60,6 +63,22 @@ def test_the_largest_values_allowed_are_stored_twice_over(engine):
     for _ in range(2):
         put(engine, comment)
     assert rows(engine, "SELECT tags, rating FROM reporting.comments") == [(tags, 0)]
+
+
+def test_any_message_is_stored_or_set_aside(engine):
+    @given(bodies)
+    def check(body):
+        items = list(decode(Message("test", body), STATE))
+        with engine.begin() as connection:
+            set_aside(connection, [item for item in items if isinstance(item, Reject)])
+        records = [item for item in items if not isinstance(item, Reject)]
+        sent = [Message("test", payload) for payload in encode(records, STATE)]
+        assert sum(len(list(decode(message, STATE))) for message in sent) == len(records)
+        put(engine, *records)
+        assert not put(engine, *records).new
+        rows(engine, "SELECT avg(rating), variance(rating) FROM reporting.comments")
+
+    check()
 
 
 def test_names_and_dates_as_people_write_them():

@@ -89,6 +89,11 @@ def from_html(markup: Any, hidden_class: str | None = None) -> Any:
         return markup
     parser = _HtmlText(hidden_class)
     # The parser gives up at a `<![` that it does not know, where browsers read a comment.
-    parser.feed(re.sub(r"<!\[", "<!", markup))
+    markup = re.sub(r"<!\[+", "<!", markup)
+    # It takes quadratic time over tags that are never closed.
+    closed, end, rest = markup.rpartition(">")
+    markup = closed + end + rest.replace("<", "&lt;")
+    # It also fails at a character reference of thousands of digits.
+    parser.feed(re.sub(r"&#\d{100,};?", "\ufffd", markup))
     parser.close()
     return "\n".join(filter(None, map(str.strip, "".join(parser.parts).split("\n"))))

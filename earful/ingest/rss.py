@@ -10,8 +10,8 @@ from typing import Any
 from urllib.parse import urljoin
 
 from earful.errors import BadRecord
-from earful.ingest.connector import Batch, Cursor, Item, Options, WebAddress
-from earful.ingest.fields import from_epoch, from_html, present
+from earful.ingest.connector import Batch, Cursor, Feed, Item, Options, WebAddress
+from earful.ingest.fields import dig, from_epoch, from_html, present
 from earful.ingest.files.dates import parse_date
 from earful.ingest.http import HttpConnector, Reply
 from earful.ingest.rss_xml import parse_feed
@@ -49,10 +49,13 @@ class Rss(HttpConnector[RssOptions]):
         if reply.status == 304:
             yield Batch()
             return
-        entries, cut_short = parse_feed(
+        entries, cut_short, unreadable = parse_feed(
             reply.body, reply.headers.get("content-type", "application/xml")
         )
-        items = self._items(entries, str(reply.url.copy_with(userinfo=b"", query=None)))
+        base = str(reply.url.copy_with(userinfo=b"", query=None))
+        items = entry_items(entries, base, self.feed)
+        if unreadable:
+            self.feed.notice(f"Skipped entries whose markup is too broken to read ({unreadable}).")
         if cut_short:
             # The whole feed may come under the same ETag, so the next request is unconditional.
             if cursor.pop("validators", None) or self.feed.has_news(items):
@@ -75,21 +78,6 @@ class Rss(HttpConnector[RssOptions]):
             cursor["moved_to"] = str(reply.url)
         yield Batch(items, history=first)
 
-    def _items(self, entries: list[Any], base: str) -> list[Item]:
-        items = [_item(entry, base) for entry in entries]
-        choices = [_possible_ids(entry, item) for entry, item in zip(entries, items, strict=True)]
-        uses = Counter(id for ids in choices for id in ids)
-        kept = self.feed.kept(id for ids in choices if len(ids) > 1 for id in ids)
-        for item, ids in zip(items, choices, strict=True):
-            # An entry keeps the id that it has, even if another entry has since come to share it.
-            known = (
-                id
-                for id in reversed(ids)
-                if id in kept and (uses[id] == 1 or not self.feed.has_news([item | {"id": id}]))
-            )
-            item["id"] = next(known, None) or next((id for id in ids if uses[id] == 1), ids[-1])
-        return items
-
     def _fetch(self, cursor: Cursor) -> Reply:
         headers = {name: v.encode("latin-1") for name, v in cursor.get("validators", {}).items()}
         how: dict[str, Any] = {"accept": (304,), "headers": headers, "follow_redirects": True}
@@ -100,10 +88,25 @@ class Rss(HttpConnector[RssOptions]):
         return self.request(self.options.url, **how)
 
 
+def entry_items(entries: list[Any], base: str, feed: Feed) -> list[Item]:
+    items = [_item(entry, base) for entry in entries]
+    choices = [_possible_ids(entry, item) for entry, item in zip(entries, items, strict=True)]
+    uses = Counter(id for ids in choices for id in ids)
+    kept = feed.kept(id for ids in choices if len(ids) > 1 for id in ids)
+    for item, ids in zip(items, choices, strict=True):
+        # An entry keeps the id that it has, even if another entry has since come to share it.
+        known = (
+            id
+            for id in reversed(ids)
+            if id in kept and (uses[id] == 1 or not feed.has_news([item | {"id": id}]))
+        )
+        item["id"] = next(known, None) or next((id for id in ids if uses[id] == 1), ids[-1])
+    return items
+
+
 def _plain(detail: Any) -> str:
-    if not detail:
-        return ""
-    return str(from_html(detail.value) if "html" in detail.type else detail.value.strip())
+    value = str(dig(detail, "value") or "")
+    return str(from_html(value)) if "html" in str(dig(detail, "type")) else value.strip()
 
 
 def _date(entry: Any) -> Any:

@@ -4,6 +4,8 @@ import threading
 import httpx
 import pytest
 from fastapi import FastAPI
+from hypothesis import given
+from hypothesis import strategies as st
 
 from earful.broker.inbox import Inbox
 from earful.config import Settings
@@ -12,6 +14,7 @@ from earful.web.intake import intake_router
 from earful.web.server import Dashboard
 from tests.connectors.mocks.base import AUTHOR, SECRET
 from tests.support.database import rows
+from tests.support.odd_json import bodies
 
 
 def comment(number, **fields):
@@ -63,6 +66,15 @@ def test_a_bad_record_is_named_and_set_aside_and_the_rest_taken(rig, post):
     for body in (b"", b"{oops", b"\xff\xfe\0", b"[" * 100_000, [comment(5)] + [0] * 1001):
         assert post(body).status_code == 400
     assert rig.stored() == ["Review 1"]
+
+
+def test_any_request_gets_a_proper_answer(post):
+    @given(bodies, st.sampled_from(["application/json", "application/x-ndjson", "", b"\xff"]))
+    def check(body, kind):
+        answer = post(body, kind=kind)
+        assert answer.status_code in (202, 400) and "rejected" in answer.json()
+
+    check()
 
 
 def test_nothing_gets_in_without_the_token(rig, post):

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from earful.ingest import mastodon, rss
 from earful.ingest.connector import Feed
 from earful.ingest.fields import from_html
+from earful.ingest.rss_xml import parse_feed
 from earful.ingest.trouble import Refused
 from earful.storage.write.erasure import at_stake
 from earful.tasks.finding_authors import author_named
@@ -42,7 +43,7 @@ def test_markup_becomes_text():
 
 
 @given(st.lists(st.sampled_from([*'<>![]&#;/-?x "', "<p", "<![", "<!--", "&#x", "CDATA"])))
-@example(["<![x]>"])
+@example(["<![x]><![[<>", "&#", "9" * 5000])
 def test_no_markup_is_too_broken(parts):
     assert from_html("Kept<br>" + "".join(parts)).startswith("Kept")
 
@@ -201,6 +202,31 @@ def feed_with(text, entities=""):
 def read_once(mock):
     with closing(rss.Rss(rss.RssOptions(url=mock.url), Feed("feed"))) as connector:
         return [item["text"] for batch in connector.read({}) for item in batch.items]
+
+
+ODD_XML = """
+    <item> </item> <entry> </entry> <title> </title> <description> </description> <link> </link>
+    <guid> </guid> <pubDate> </pubDate> <updated> </updated> <author> </author> <content> </content>
+    <name> </name> <link/> <![CDATA[ ]]> <!-- &#0; &#xD800; &#x110000; &#99999999999; &amp; &x; &
+    < > <![x]> http://[ 0000-00-00 9999-12-31T23:59:59-23:59 01_Jan_2027_10:00:00_+9999 é text
+    <content_type="a/b"_mode="base64"> <content_type="xhtml"> <a_href="http://[">  <width> </width>
+""".split()
+
+
+@given(st.lists(st.sampled_from(ODD_XML)))
+@example(["</width>"])
+def test_no_entry_is_so_odd_that_it_stops_the_feed(parts):
+    odd = "".join(parts).replace("_", " ")
+    good = "<item><guid>good</guid><title>Kept</title></item>"
+    document = f"<rss><channel>{good}<item>{odd}</item></channel></rss>"
+    entries = parse_feed(document.encode(), "application/xml").entries
+    assert rss.entry_items(entries, "http://feed.example/", Feed("feed"))[0]["text"] == "Kept"
+
+
+def test_an_emoji_written_as_two_references_is_read(rig):
+    mock = rig.mock(Rss)
+    mock.document = feed_with("Fine &#55357;&#xDE00; &#55357; &#8364;").encode()
+    assert read_once(mock) == ["Fine 😀 \ufffd €"]
 
 
 def test_entities_are_expanded_one_level_deep(rig):
