@@ -9,8 +9,9 @@ x-settings: &settings
   EARFUL_KAFKA_SERVERS: kafka:9092
   EARFUL_METRICS_PORT: "9470"
 
+# No `image` here: services that build one tag at the same time fail with "image already exists".
+# Compose gives each a tag of its own, and they share their layers.
 x-role: &role
-  image: earful:cpu
   pull_policy: build
   build: &build
     context: ..

@@ -22,11 +22,23 @@ if ! command -v uv >/dev/null; then
         { system_install python3-venv && uv_from_venv; } ||
         { echo "Install uv, or Python 3.11 with its venv module, and run this again." >&2; exit 1; }
 fi
-# From 3.14 on, one dependency has no wheel and needs a C++ compiler.
-[ -x .venv/bin/python ] || uv venv -q --python '>=3.11,<3.14' .venv 2>/dev/null ||
-    uv venv -q --python '>=3.11' .venv
+echo "Installing into .venv." >&2
+[ -x .venv/bin/python ] || uv venv -q --python '>=3.11' .venv
+
+# Faust has no wheel for Linux on ARM.
+if [ "$(uname -sm)" = "Linux aarch64" ] && ! command -v gcc >/dev/null; then
+    system_install gcc python3-dev || true
+fi
 
 install() {
-    echo "Installing into .venv." >&2
     uv pip install -q --python .venv "$@"
+}
+
+# The usual build of torch brings gigabytes of CUDA libraries, which only a GPU can use.
+install_with_torch() {
+    if [ -z "${UV_TORCH_BACKEND:-}" ] && ! nvidia-smi -L >/dev/null 2>&1; then
+        install --torch-backend cpu "$@" 2>/dev/null && return
+        echo "The small build of torch cannot be had here, so the usual one is installed." >&2
+    fi
+    install "$@"
 }

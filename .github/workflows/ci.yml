@@ -15,8 +15,6 @@ jobs:
     strategy:
       matrix:
         python: ["3.11", "3.13"]
-    env:
-      UV_TORCH_BACKEND: cpu
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5

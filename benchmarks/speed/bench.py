@@ -90,7 +90,7 @@ class Bench:
     @cached_property
     def analyzer(self) -> Analyzer:
         analyzer = earful.load(self.model, "cpu")
-        analyzer.analyze([*texts(50), "Muy buena aplicación"])  # which loads the second detector
+        analyzer.analyze([*texts(50), "Muy buena aplicación"])  # which loads the language detector
         return analyzer
 
     @property

@@ -41,6 +41,11 @@ def test_compose_accepts_the_file_but_not_without_passwords():
         assert missing in compose_config(**SECRETS | {missing: ""}).stderr
 
 
+def test_no_two_services_build_the_same_tag():
+    built = {name: s for name, s in COMPOSE["services"].items() if "build" in s}
+    assert len({s.get("image", name) for name, s in built.items()}) == len(built) == 5
+
+
 @pytest.mark.kafka
 def test_every_role_runs_and_is_healthy_as_the_file_starts_it(on_kafka, request):
     shutil.copy(ROOT / "deploy/earful.toml", on_kafka.folder)

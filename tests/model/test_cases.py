@@ -116,6 +116,9 @@ def test_the_result_does_not_depend_on_the_batch(analyzer):
         "Amazing crème brûlée",
         "wow nice fast delivery",
         "I dig it",
+        "Peri peri chicken",
+        "@acme haha I",
+        "nul \0 and half an emoji \ud83d",
     ],
 )
 def test_short_english_is_scored(text):
