@@ -8,6 +8,7 @@ from earful.cli.common.terminal import counted, note
 from earful.config import Settings
 from earful.errors import EarfulError
 from earful.learning.supervise import clear_leftovers
+from earful.learning.themes import update_themes
 from earful.storage.database import open_database
 from earful.storage.queries.counts import source_names
 from earful.storage.write.erasure import Amount, at_stake, erase, was_erased
@@ -65,6 +66,7 @@ def command(
             click.confirm(f"Erase {what} for good?", abort=True, err=True)
         with engine.begin() as connection:
             gone = erase(connection, source, id_, named.author)
+        update_themes(engine, changed=gone.comments)
     clear_leftovers(settings)  # a retraining that was killed leaves texts behind
     if any(gone):
         click.echo(f"Erased {_in_words(gone)}. No replay or import brings any back.")

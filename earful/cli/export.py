@@ -33,9 +33,12 @@ def command(
     form: str | None,
     output: Path | None,
 ) -> None:
-    """Write aspects (the default), comments or topics as CSV, TSV, Excel, JSON or JSON Lines."""
-    if content == "topics" and polarity:
-        raise EarfulError("--polarity chooses comments or aspects, not topics.")
+    """Write aspects (the default), comments, topics, points or themes to a file.
+
+    The formats are CSV, TSV, Excel, JSON and JSON Lines.
+    """
+    if content not in ("comments", "aspects") and polarity:
+        raise EarfulError(f"--polarity chooses comments or aspects, not {content}.")
     if problem := why_empty(connection, chosen):
         note(problem)
     form = format_for(output.name if output else "", form)

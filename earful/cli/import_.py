@@ -44,7 +44,7 @@ def command(files: tuple[str, ...], source: str, options: FileOptions, settings:
         raise EarfulError("Every row was rejected.")
     if settings.kafka_servers:
         note("Kafka has them. `earful status` shows how far the workers are.")
-    note(f"Next: earful report --source {shlex.quote(source)}")
+    note(f"Next: earful themes --source {shlex.quote(source)}")
 
 
 def _import(importer: Importer, file: CommentFile) -> Tally:

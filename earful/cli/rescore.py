@@ -11,6 +11,7 @@ from earful.config import Settings
 from earful.errors import EarfulError
 from earful.learning.live_model import LiveModel
 from earful.learning.rescoring import Rescorer
+from earful.learning.themes import update_themes
 from earful.storage.database import open_database
 from earful.storage.learning.rescoring import backlog
 from earful.storage.queries.filter_options import read_filter
@@ -33,6 +34,7 @@ def command(
 ) -> None:
     """Have the live model read the comments that another model read, the newest first.
 
+    It also reads comments that were stored before earful had themes, and then finds themes.
     It may be stopped at any time. Run it again, and it goes on where it left off.
     """
     settings = replace(settings, device=device or settings.device)
@@ -52,9 +54,12 @@ def command(
             for stored in rescorer.run(chosen):
                 done += stored
                 bar.update(stored)
+        found = update_themes(engine, changed=done)
         with engine.connect() as connection:
             left = backlog(connection, chosen, model.analyzer.version)
     click.echo(f"Rescored {done:,} with model {model.analyzer.version}.")
+    if found:
+        click.echo("  Themes were found from them. `earful themes` lists them.")
     if left.blanked:
         click.echo(f"  {left.blanked:,} left alone, since retention has removed the text.")
     if left.stale:

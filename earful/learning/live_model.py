@@ -62,8 +62,8 @@ class LiveModel:
         analyzer = self.analyzer
         sources = [source for source, _ in items]
         domains = [self._settings.domain(source) for source in sources]
-        for aspects in analyzer.score([text for _, text in items], domains, source=sources):
-            yield ScoredText(aspects, analyzer.version)
+        for found in analyzer.read([text for _, text in items], domains, source=sources):
+            yield ScoredText(found and found.aspects, analyzer.version, found and found.points)
 
     def _start(self, connection: Connection, earlier: list[str]) -> None:
         """With no old model to keep, it takes the latest one that loads."""

@@ -17,6 +17,8 @@ from earful.ingest.chunks import in_chunks
 from earful.ingest.files.options import FileOptions
 from earful.ingest.files.reader import CommentFile, reading_errors
 from earful.ingest.files.rows import Stamp
+from earful.learning.themes import update_themes
+from earful.storage.database import retry
 from earful.storage.state import read_state
 from earful.storage.write.erasure import refuse_if_erased
 from earful.storage.write.imports import (
@@ -70,6 +72,7 @@ class Importer:
         self._engine, self._settings, self._publisher = engine, settings, publisher
         self._source, self._stop = source, stop or threading.Event()
         self._send = sender(engine, settings, publisher, self._stop)
+        self._changed = 0
 
     def with_earlier_answers(self, file: CommentFile) -> CommentFile:
         """Adds the answers that earlier imports read, which another would otherwise replace."""
@@ -118,10 +121,19 @@ class Importer:
         tally = import_chunks(self._engine, self._send, begun, chunks(), report, self._stop)
         tally.read += records.erased
         tally.erased += records.erased
+        self._changed += tally.new + tally.changed + tally.deletions
         return tally
 
     def finish(self, progress: Progress | None = None) -> None:
         """The work that follows the last file."""
+        # Themes come first, since retention drops the vectors that they are found from. On Kafka
+        # the comments are not stored yet, and the scheduler finds their themes.
+        if isinstance(self._send, InboxSender):
+            if progress:
+                progress(0, 0, "themes")
+            retry(
+                lambda: update_themes(self._engine, self._stop, changed=self._changed), self._stop
+            )
         apply_retention(self._engine, self._settings)
 
     def _wait_for_earlier_import(self, file: CommentFile) -> None:

@@ -25,6 +25,7 @@ def apply_retention(engine: Engine, settings: Settings) -> None:
 def periodic_jobs(engine: Engine, settings: Settings) -> list[Job]:
     from earful.learning import schedule
     from earful.learning.rescoring import catch_up
+    from earful.learning.themes import update_themes
     from earful.workers.alerting import alert_jobs
 
     # `model` applies only at the start. Later, it would undo a model that has gone live since.
@@ -32,6 +33,7 @@ def periodic_jobs(engine: Engine, settings: Settings) -> list[Job]:
     retrain = partial(schedule.tick, engine, settings)
     jobs = [
         Job("apply retention", lambda _: apply_retention(engine, settings), HOUR),
+        Job("find themes", partial(update_themes, engine), MINUTE),
         # While one run trains, a second goes on reporting that the scheduler is alive.
         Job("retrain", retrain, schedule.TICK_SECONDS, locks_itself=True, instances=2),
         *alert_jobs(engine, settings),

@@ -2,14 +2,18 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from random import Random
 
 from hypothesis import given
 from hypothesis import strategies as st
 
 from earful.storage.state import forget_everything, use_time_zone
+from earful.storage.themes import edits
+from earful.storage.themes.recounting import recount
 from earful.types import Comment, Deletion
 from tests.support.database import assert_totals_equal_recount, put, rows, snapshot
+from tests.support.themes import vector_of
 
 # The night on which New York's clocks go back.
 START = datetime(2026, 11, 1, 3, tzinfo=UTC)
@@ -17,7 +21,7 @@ sources = st.sampled_from(["a", "b"])
 ids = st.sampled_from(["1", "2", "3"])
 authors = st.sampled_from(["ann", "bo", "cy"])
 moments = st.integers(0, 8).map(lambda step: START + timedelta(minutes=40 * step))
-words = st.sampled_from(["+screen", "-screen", "-Batteries", "~battery", "so"])
+words = st.sampled_from(["+screen", "-screen", "-Batteries", "~battery", "so", "-vague"])
 comments = st.builds(
     Comment,
     source=sources,
@@ -27,6 +31,7 @@ comments = st.builds(
     revised_at=st.none() | moments,
     author=st.none() | authors,
     subject=st.sampled_from([None, "x", "y"]),
+    rating=st.sampled_from([None, 2.5]),
     tags=st.sampled_from([None, {"n": 1.5}]),
 ).filter(lambda comment: comment.created_at or comment.revised_at)
 deletions = st.builds(Deletion, sources, st.just(True), id=ids) | st.builds(
@@ -38,6 +43,14 @@ def restart(engine, zone):
     with engine.begin() as connection:
         forget_everything(connection)
         use_time_zone(connection, zone)
+
+
+def add_themes(engine):
+    """One for each of three words, of which the last two are merged."""
+    with engine.begin() as connection:
+        for word in ("batteries", "screen", "battery"):
+            edits.add(connection, word, "problem", [vector_of(word)])
+        edits.merge(connection, ["screen"], "battery")
 
 
 def survivors(records):
@@ -61,16 +74,24 @@ def survivors(records):
 def test_any_order_and_repetition_gives_one_result(engine, versions, deleted, zone, random):
     records = versions + deleted
     restart(engine, zone)
+    add_themes(engine)
     put(engine, *records)
     expected = snapshot(engine)
 
     restart(engine, zone)
     arriving = records + random.choices(records, k=6)
     random.shuffle(arriving)
+    steps = []
     while arriving:
         size = random.randint(1, 3)
-        put(engine, *arriving[:size])
+        steps.append(partial(put, engine, *arriving[:size]))
         arriving = arriving[size:]
+    # The themes come at any moment, and the recount at any later one.
+    added = random.randint(0, len(steps))
+    steps.insert(random.randint(added, len(steps)), partial(recount, engine))
+    steps.insert(added, partial(add_themes, engine))
+    for step in steps:
+        step()
         assert_totals_equal_recount(engine)
     assert snapshot(engine) == expected
 

@@ -41,11 +41,11 @@ class Gloomy(TrivialAnalyzer):
     def __init__(self, meanwhile=lambda: None):
         self.texts, self._meanwhile = [], meanwhile
 
-    def score(self, texts, domains, source):
+    def read(self, texts, domains, source):
         if not self.texts:
             self._meanwhile()
         self.texts += texts
-        return super().score([text.replace("+", "-") for text in texts], domains, source)
+        return super().read([text.replace("+", "-") for text in texts], domains, source)
 
 
 @pytest.fixture

@@ -6,15 +6,17 @@ from sqlalchemy import text
 
 from earful.storage.write.store import ScoredText, store
 from earful.types import Aspect
+from tests.support.themes import assert_theme_totals_equal_recount, marked_points
 
 MARKS = {"+": "positive", "-": "negative", "~": "neutral"}
 
 
 def read_marks(items):
-    """Stands in for the model: "+screen -battery" is one aspect of each polarity."""
+    """Stands in for the model: "+screen -battery" is an aspect and a point of each side."""
     for _, comment in items:
         marked = re.finditer(r"(?<!\S)([-+~])(\w+)", comment)
-        yield ScoredText([Aspect(*m.span(2), m[2], MARKS[m[1]], 0.9) for m in marked], "marks")
+        aspects = [Aspect(*m.span(2), m[2], MARKS[m[1]], 0.9) for m in marked]
+        yield ScoredText(aspects, "marks", marked_points(comment))
 
 
 def put(engine, *records):
@@ -27,13 +29,17 @@ def rows(engine, statement, **parameters):
 
 
 def snapshot(engine):
-    views = ("comments", "aspects", "hourly", "daily")
+    columns = dict.fromkeys(("comments", "aspects", "hourly", "daily"), "*")
+    # The ids of themes depend on what the database held before.
+    columns |= dict.fromkeys(("points", "themes_daily"), "(to_jsonb(shown) - 'theme_id')::text")
     return {
-        view: sorted(rows(engine, f"SELECT * FROM reporting.{view}"), key=repr) for view in views
+        view: sorted(rows(engine, f"SELECT {shown} FROM reporting.{view} AS shown"), key=repr)
+        for view, shown in columns.items()
     }
 
 
 def assert_totals_equal_recount(engine):
+    assert_theme_totals_equal_recount(engine)
     zone = "(SELECT time_zone FROM earful.state)"
     for view, period, bucket in (
         ("hourly", "hour", f"date_trunc('hour', c.created_at, {zone})"),

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 from earful.cli.main import main
 from earful.learning import registry
+from earful.types import Analysis
 from tests.support.database import read_marks
 
 
@@ -17,8 +18,9 @@ class TrivialAnalyzer:
     def __init__(self, *_):
         pass
 
-    def score(self, texts, domains, source):
-        return [reading.aspects for reading in read_marks(zip(domains, texts, strict=True))]
+    def read(self, texts, domains, source):
+        readings = read_marks(zip(domains, texts, strict=True))
+        return [Analysis(reading.aspects, reading.points) for reading in readings]
 
 
 def run():

@@ -13,12 +13,15 @@ from sqlalchemy import Connection, text, tuple_
 from earful.storage import tables
 from earful.storage.queries.filters import Filter
 from earful.storage.tables import compose
-from earful.storage.write.plan import stored_versions
+from earful.storage.themes.assigning import write_points
+from earful.storage.themes.tables import LACKS_POINTS
+from earful.storage.write.plan import execute, stored_versions
 from earful.storage.write.store import ScoredText, SourceText, lock_sources, replace_readings
 from earful.storage.write.versions import hash_text
 
 # Rows are read up to this much text, and one more, so that long comments do not fill the memory.
 MOST_BYTES = 1_000_000
+STALE = f"(model_version <> :version OR {LACKS_POINTS})"
 
 
 class Outdated(NamedTuple):
@@ -36,9 +39,9 @@ class Backlog(NamedTuple):
 
 
 def backlog(connection: Connection, chosen: Filter, version: str) -> Backlog:
-    statement = """
+    statement = f"""
         SELECT count(*) FILTER (WHERE blanked_at IS NULL), count(blanked_at)
-        FROM earful.comments WHERE {where} AND model_version <> :version
+        FROM earful.comments WHERE {{where}} AND {STALE}
     """
     counted = connection.execute(compose(statement, where=chosen.where()), {"version": version})
     return Backlog(*counted.one())
@@ -59,7 +62,7 @@ def stale_comments(
         SELECT created_at, source, id, text FROM (
             SELECT *, sum(octet_length(text)) OVER ({order}) - octet_length(text) AS before FROM (
                 SELECT created_at, source, id, text FROM earful.comments
-                WHERE {{where}} AND model_version <> :version AND blanked_at IS NULL
+                WHERE {{where}} AND {STALE} AND blanked_at IS NULL
                 {order} LIMIT :most
             ) AS newest
         ) AS sized WHERE before < {MOST_BYTES} {order}
@@ -84,12 +87,20 @@ def store_readings(
     lock_sources(connection, {comment.source for comment in batch})
     texts = {(comment.source, comment.id): comment.text for comment in batch}
     read = {key: readings[key[0], words] for key, words in texts.items()}
+    lacking = f"""
+        SELECT found.* FROM json_array_elements(:rows) AS key, LATERAL (
+            SELECT source, id FROM earful.comments
+            WHERE source = key->>0 AND id = key->>1 AND {LACKS_POINTS} LIMIT 1
+        ) AS found
+    """
+    without_points = set(map(tuple, execute(connection, lacking, list(texts))))
     versions = [
         held
         for key, held in stored_versions(connection, texts).items()
         if held.text_of.text_hash == hash_text(texts[key])
-        and held.model_version != read[key].model_version
+        and (held.model_version != read[key].model_version or key in without_points)
         and not held.blanked_at
     ]
     replace_readings(connection, versions, read)
+    write_points(connection, {v.key: read[v.key].points for v in versions}, replace=True)
     return len(versions)

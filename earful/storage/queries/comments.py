@@ -16,6 +16,7 @@ from earful.storage.queries.filters import EARLIEST, LATEST, Filter, midnight
 from earful.storage.queries.volume import extent
 from earful.storage.state import read_state
 from earful.storage.tables import compose
+from earful.storage.themes.points import ShownPoint, points_of
 from earful.storage.topics.merges import Rules
 from earful.storage.write.plan import execute
 from earful.types import Polarity, storable
@@ -56,6 +57,7 @@ class ShownComment(Struct):
     aspects: list[ShownAspect]
     # Those of ignored topics, which count nowhere but belong in a label.
     ignored: list[ShownAspect]
+    points: list[ShownPoint] = []
 
     def excerpt(self, topic: str | None) -> str:
         """The text, or of a long one the part around `topic`."""
@@ -73,7 +75,11 @@ class CommentPage(Struct):
     reached: datetime | None
 
 
-def _read_place(after: str) -> Place:
+def write_place(moment: datetime, source: str, id: str) -> str:
+    return base64.urlsafe_b64encode(msgspec.json.encode((moment, source, id))).decode()
+
+
+def read_place(after: str) -> Place:
     try:
         moment, source, id = msgspec.json.decode(base64.urlsafe_b64decode(after), type=Place)
     except (ValueError, msgspec.DecodeError):
@@ -115,7 +121,7 @@ def find_comments(
 ) -> CommentPage:
     """The newest first. With a topic, `polarity` is that of the topic."""
     members = Rules(connection).members(chosen.topic) if chosen.topic else None
-    zone, resumed = read_state(connection).zone, after and _read_place(after)
+    zone, resumed = read_state(connection).zone, after and read_place(after)
     if members == [] or not (days := extent(connection, chosen)):
         return CommentPage([], None, None)
     # The period is left out here, since it bounds the candidates.
@@ -161,7 +167,7 @@ def find_comments(
     comments = read_comments(connection, [(row.source, row.id) for row in rows if row.wanted])
     if len(found) <= limit and not (rows and rows[-1].place == most):
         return CommentPage(comments, None, None)
-    cursor = base64.urlsafe_b64encode(msgspec.json.encode(tuple(rows[-1][:3]))).decode()
+    cursor = write_place(*rows[-1][:3])
     return CommentPage(comments, cursor, rows[-1].created_at)
 
 
@@ -180,7 +186,11 @@ def read_comments(connection: Connection, keys: list[tuple[str, str]]) -> list[S
         ) AS found ORDER BY place
     """
     rows = execute(connection, statement, keys)
-    return msgspec.convert([row._asdict() for row in rows], list[ShownComment])
+    comments = msgspec.convert([row._asdict() for row in rows], list[ShownComment])
+    points = points_of(connection, keys)
+    for comment in comments:
+        comment.points = points[comment.source, comment.id]
+    return comments
 
 
 def typical_quotes(

@@ -25,6 +25,7 @@ OPTIONS = {
     "source": Option("The source's exact name."),
     "subject": Option("The subject's exact name."),
     "topic": Option("A topic, or one that is merged into it."),
+    "theme": Option("A theme's name or id, or: complaining, leaving, vague, no theme."),
     "tag": Option("KEY=VALUE. Repeat it for other keys, or for more values of one.", repeats=True),
     "rating": Option("Whole stars: 1, 1-2 or 1,5.", repeats=True),
     "search": Option('Whole words or "phrases" that a comment must all hold. crash* is a prefix.'),
@@ -52,6 +53,7 @@ def read_filter(
     versus: str | None = None,
     versus_since: str | None = None,
     versus_until: str | None = None,
+    theme: str | None = None,
 ) -> Filter:
     if len(search or "") > LONGEST_SEARCH:
         raise EarfulError(f"A search has at most {LONGEST_SEARCH} characters.")
@@ -71,6 +73,7 @@ def read_filter(
         ratings=_read_ratings(rating or ()),
         versus_since=versus_start,
         versus_until=versus_end,
+        theme=(theme or "").strip() or None,
     )
 
 

@@ -12,8 +12,10 @@ from sqlalchemy import (
     FromClause,
     and_,
     cast,
+    exists,
     false,
     func,
+    literal_column,
     or_,
     select,
     true,
@@ -22,6 +24,7 @@ from sqlalchemy import (
 
 from earful.storage import tables
 from earful.storage.queries.search import holds_words
+from earful.storage.themes.tables import comment_themes, counts_for
 from earful.types import storable
 
 # No comment lies outside these, and sums on dates between them cannot overflow.
@@ -46,6 +49,8 @@ class Filter(Struct, frozen=True):
     # The period to compare with, where the user chose one. See `insights.periods.period_before`.
     versus_since: datetime | None = None
     versus_until: datetime | None = None
+    # The id or name of a theme, or the name of a group. It chooses whole comments.
+    theme: str | None = None
 
     def where(self, rows: FromClause = tables.comments) -> Condition:
         """Chooses among the comments, or among rows that belong to them, such as aspects.
@@ -102,6 +107,8 @@ class Filter(Struct, frozen=True):
         tests = [table.c[name] == storable(value) for name, value in named.items() if value]
         if self.ratings and "stars" in table.c:
             tests.append(table.c.stars.in_(self.ratings))
+        if self.theme and "counted" in table.c:
+            tests.append(counts_for(table.c.counted, self.theme))
         if "tag_hashes" in table.c:
             for key, values in self._tag_values().items():
                 hashes = [func.earful.tag_hash(key, value) for value in values]
@@ -116,6 +123,13 @@ class Filter(Struct, frozen=True):
         if "tag_hashes" not in table.c:
             for key, values in self._tag_values().items():
                 tests.append(comment.c.tags.op("->>")(key).in_(values))
+        if self.theme and "counted" not in table.c:
+            own = comment_themes.alias("its_themes")
+            # By name, since in hand-written SQL Core cannot see the outer query's tables.
+            key = (literal_column(f"{comment.description}.{name}") for name in ("source", "id"))
+            is_its = tuple_(own.c.source, own.c.comment_id) == tuple_(*key)
+            in_period = _between(own.c.created_at, self.since, self.until)
+            tests.append(exists().where(is_its, in_period, *self._own(own)))
         if self.search:
             tests.append(holds_words(comment.c.text, self.search))
         return tests

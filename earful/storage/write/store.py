@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, Engine
 
+from earful.storage.themes.assigning import write_points
 from earful.storage.topics.folding import fold
 from earful.storage.write.label_overrides import erase_labels, note_texts, verdicts_on
 from earful.storage.write.plan import Arrivals, Plan, execute, make_plan
 from earful.storage.write.rejects import erase_rejects
 from earful.storage.write.versions import Key, Version
-from earful.types import Aspect, Record
+from earful.types import Aspect, Point, Record
 
 # A writer that freezes inside its transaction holds up the others for no longer than this.
 FROZEN_SECONDS = 30
@@ -33,17 +34,26 @@ _DELETE_READINGS = """
 
 
 class ScoredText(NamedTuple):
-    """What a model made of a text. `aspects` is None where it was not scored."""
+    """What a model made of a text. `aspects` and `points` are None where it was not scored."""
 
     aspects: list[Aspect] | None
     model_version: str
+    points: list[Point] | None = None
 
 
 Scorer = Callable[[list[SourceText]], Iterable[ScoredText]]
 
 
-def store(engine: Engine, records: Iterable[Record], score: Scorer) -> Plan:
-    """Scores what is new in `records` and stores the batch whole. Repeating it changes nothing."""
+def store(
+    engine: Engine,
+    records: Iterable[Record],
+    score: Scorer,
+    also: Callable[[Connection], object] | None = None,
+) -> Plan:
+    """Scores what is new in `records` and stores the batch whole. Repeating it changes nothing.
+
+    `also` is called in the transaction that stores the batch.
+    """
     arrivals = Arrivals(records)
     readings: dict[SourceText, ScoredText] = {}
     while True:
@@ -56,6 +66,8 @@ def store(engine: Engine, records: Iterable[Record], score: Scorer) -> Plan:
             unread = [item for item in wanted if item not in readings]
             if not unread:
                 apply_plan(connection, plan, readings)
+                if also:
+                    also(connection)
                 return plan
         readings.update(zip(unread, score(unread), strict=True))
 
@@ -95,10 +107,12 @@ def apply_plan(
         _move_aspects(connection, plan.amended)
     if written := plan.new + plan.edited:
         aspects = _settle(connection, written, [readings[_source_text(v)] for v in written])
+        points = {version.key: readings[_source_text(version)].points for version in written}
         for version in written:
             if version.blanked_at:
                 version.text = ""
         _insert(connection, "comments", written)
+        write_points(connection, points)
         _insert(connection, "aspects", aspects)
 
 
@@ -132,12 +146,13 @@ def _settle(
     verdicts = verdicts_on(connection, versions)
     rows, overruled = [], []
     for version, reading in zip(versions, readings, strict=True):
-        aspects, version.model_version = reading
+        aspects, version.model_version, _ = reading
         version.labelled = version.key in verdicts if verdicts else False
         if version.labelled:
             aspects = verdicts[version.key]
             text_of = version.text_of._asdict()
-            overruled.append({"comment_id": version.id, **text_of, **reading._asdict()})
+            by_model = {"aspects": reading.aspects, "model_version": reading.model_version}
+            overruled.append({"comment_id": version.id, **text_of, **by_model})
         version.scored = aspects is not None
         rows += [_aspect_row(version, aspect) for aspect in aspects or ()]
     if overruled:

@@ -9,7 +9,7 @@ from earful.broker.consumer import Consumer
 from tests.support import trivial
 
 SECONDS_PER_TEXT = 0.0007
-_score, _handled = trivial.TrivialAnalyzer.score, Consumer._handled
+_score, _handled = trivial.TrivialAnalyzer.read, Consumer._handled
 _in_hand: list[asyncio.Task[bool]] = []
 
 
@@ -27,7 +27,7 @@ async def acknowledge_first(*arguments: Any) -> bool:
 
 
 if __name__ == "__main__":
-    trivial.TrivialAnalyzer.score = slow_score
+    trivial.TrivialAnalyzer.read = slow_score
     if os.getenv("ACKNOWLEDGE_FIRST"):
         Consumer._handled = acknowledge_first
     trivial.run()

@@ -1,0 +1,1 @@
+"""Points and themes: storing, counting, finding again, editing and reading them."""

@@ -1,0 +1,66 @@
+"""Which rows of `earful.comment_themes` a filter stands for."""
+
+from datetime import datetime, timedelta
+from typing import Any
+
+from sqlalchemy import Connection, DateTime, Select, cast, func, select, true, tuple_
+
+from earful.storage.queries.filters import Condition, Filter, day_of
+from earful.storage.state import read_state
+from earful.storage.tables import define
+from earful.storage.themes.tables import comment_themes, counts_for, id_of, theme_totals
+from earful.storage.topics.merges import Rules
+from earful.types import storable
+
+Place = tuple[datetime, str, str]
+
+rows = comment_themes.c
+NEWEST_FIRST = (rows.created_at.desc(), rows.source.desc(), rows.comment_id.desc())
+shown_aspects = define(
+    "aspects", "source comment_id subject created_at topic polarity start_char", "reporting"
+)
+
+
+def chosen_rows(connection: Connection, chosen: Filter) -> Condition:
+    """With a topic, the comments that mention it."""
+    if not chosen.topic:
+        return chosen.where(comment_themes)
+    period = Filter(chosen.source, chosen.subject, since=chosen.since, until=chosen.until)
+    mentions = select(shown_aspects.c.source, shown_aspects.c.comment_id).where(
+        shown_aspects.c.topic == Rules(connection).shown(chosen.topic), period.where(shown_aspects)
+    )
+    return chosen.where(comment_themes) & tuple_(rows.source, rows.comment_id).in_(mentions)
+
+
+def newest_first(
+    connection: Connection, chosen: Filter, theme: str | int, after: Place | None = None
+) -> Select[Any]:
+    """The comments of a theme or group. Only the days that the totals name for it are read."""
+    zone, totals = read_state(connection).zone, theme_totals.c
+    days = select(totals.day).distinct().where(totals.theme == id_of(theme))
+    place = {"source": chosen.source, "subject": chosen.subject}
+    days = days.where(*(totals[name] == storable(value) for name, value in place.items() if value))
+    if chosen.since:
+        days = days.where(totals.day >= day_of(chosen.since, zone))
+    if last := after[0] if after else chosen.until:
+        days = days.where(totals.day <= day_of(last, zone))
+    day = days.order_by(totals.day.desc()).subquery("days").c.day
+
+    def start_of(day: Any) -> Any:
+        return func.timezone(zone.key, cast(day, DateTime))
+
+    of_the_day = (
+        select(rows.created_at, rows.source, rows.comment_id, rows.assigned)
+        .where(chosen_rows(connection, chosen), counts_for(rows.counted, theme))
+        # A clock change may repeat midnight, so the range is wide and the day is tested apart.
+        .where(rows.created_at >= start_of(day) - timedelta(hours=2))
+        .where(rows.created_at < start_of(day + 1) + timedelta(hours=2))
+        .where(func.date(func.timezone(zone.key, rows.created_at)) == day)
+        .order_by(*NEWEST_FIRST)
+        .correlate(day.table)
+    )
+    if after:
+        key = tuple_(rows.created_at, rows.source, rows.comment_id)
+        of_the_day = of_the_day.where(key < after)
+    found = of_the_day.lateral("of_the_day")
+    return select(found).select_from(day.table.join(found, true()))

@@ -1,0 +1,238 @@
+"""How many comments each theme has: in all, step by step, and ranked against an earlier period."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from datetime import date
+from typing import Any, NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    FromClause,
+    false,
+    func,
+    null,
+    select,
+    text,
+    union_all,
+)
+
+from earful.storage.queries.filters import Filter, Grain, step_of
+from earful.storage.state import read_state
+from earful.storage.tables import compose
+from earful.storage.themes.catalog import Catalog, ThemeKind, is_recounting
+from earful.storage.themes.choosing import chosen_rows, shown_aspects
+from earful.storage.themes.groups import COMPLAINING, LEAVING, NO_THEME, READ, VAGUE
+from earful.storage.themes.quotes import one_quote_each
+from earful.storage.themes.tables import comment_themes, theme_totals
+from earful.storage.topics.merges import Rules
+from earful.types import Polarity, Side
+
+# Opening a topic into its themes looks at no more of its mentions than this.
+MOST_MENTIONS = 10_000
+
+
+class Count(NamedTuple):
+    start: date
+    source: str | None
+    theme: int
+    comments: int
+
+
+class Step(Struct):
+    start: date
+    comments: int
+    # All the comments of the step that were read for points.
+    read: int
+
+
+class Headlines(Struct):
+    """Counts of comments. `comments` is those that were read for points."""
+
+    comments: int
+    complaining: int
+    leaving: int
+    vague: int
+    no_theme: int
+
+
+class RankedTheme(Struct):
+    id: int
+    theme: str
+    side: Side
+    kind: ThemeKind
+    comments: int
+    share: float
+    # In the period compared with. None if there is none, or it has no comments.
+    before: int | None = None
+    share_before: float | None = None
+    # The share over the earlier share, whether or not that is beyond chance.
+    change: float | None = None
+    trend: list[int] = []
+    quote: str | None = None
+
+
+class Ranking(Struct):
+    headlines: Headlines
+    before: Headlines | None
+    problems: list[RankedTheme]
+    requests: list[RankedTheme]
+    praise: list[RankedTheme]
+    starts: list[date]
+    # Along `starts`, as each theme's trend is.
+    read: list[int]
+    complaining: list[int]
+    leaving: list[int]
+    recounting: bool
+
+
+class TopicTheme(Struct):
+    id: int
+    theme: str
+    side: Side
+    comments: int
+
+
+class TopicThemes(Struct):
+    themes: list[TopicTheme]
+    # How many mentions were looked at, if that was not all of them.
+    latest_only: int | None
+
+
+def theme_series(
+    connection: Connection,
+    chosen: Filter,
+    grain: Grain | None,
+    themes: Collection[int] | None = None,
+    by_source: bool = False,
+) -> list[Count]:
+    """The counts that are not 0, of all themes and groups or of `themes`. READ is always there."""
+    zone = read_state(connection).zone
+    whole_days, rest = chosen.split(theme_totals, comment_themes, zone, grain or "day")
+    if chosen.topic:
+        whole_days, rest = false(), chosen_rows(connection, chosen)
+
+    def keys(table: FromClause) -> list[ColumnElement[Any]]:
+        start = step_of(table, grain, zone) if grain else null()
+        return [start.label("start"), (table.c.source if by_source else null()).label("source")]
+
+    totals, rows = theme_totals.c, comment_themes.c
+    votes = select(*keys(comment_themes), func.unnest(rows.counted).label("theme")).where(rest)
+    vote = votes.subquery().c
+    parts = union_all(
+        select(*keys(theme_totals), totals.theme, totals.comments).where(whole_days),
+        select(*vote, func.count()).group_by(*vote),
+    ).subquery()
+    *groups, comments = parts.c
+    statement = select(*groups, func.sum(comments)).group_by(*groups)
+    if themes is not None:
+        statement = statement.where(parts.c.theme.in_([READ, *themes]))
+    connection.execute(text("SET LOCAL jit = off; SET LOCAL work_mem = '64MB'"))
+    return [Count(*row[:3], int(row[3])) for row in connection.execute(statement)]
+
+
+def theme_counts(connection: Connection, chosen: Filter) -> Counter[int]:
+    """Comments by theme, with groups and hidden themes."""
+    return Counter({row.theme: row.comments for row in theme_series(connection, chosen, None)})
+
+
+def _by_step(series: list[Count]) -> dict[int, Counter[date]]:
+    steps: dict[int, Counter[date]] = defaultdict(Counter)
+    for count in series:
+        steps[count.theme][count.start] += count.comments
+    return steps
+
+
+def theme_trend(
+    connection: Connection,
+    chosen: Filter,
+    theme: int,
+    grain: Grain,
+    starts: Sequence[date] | None = None,
+) -> list[Step]:
+    """For each of `starts`, or else for each step that has comments."""
+    steps = _by_step(theme_series(connection, replace(chosen, theme=None), grain, [theme]))
+    starts = sorted(steps[READ]) if starts is None else starts
+    return [Step(start, steps[theme][start], steps[READ][start]) for start in starts]
+
+
+def _headlines(counts: Counter[int]) -> Headlines:
+    return Headlines(*(counts[group] for group in (READ, COMPLAINING, LEAVING, VAGUE, NO_THEME)))
+
+
+def ranked_themes(
+    connection: Connection,
+    chosen: Filter,
+    before: Filter | None = None,
+    grain: Grain | None = None,
+    limit: int | None = None,
+    quotes: bool = True,
+    starts: Sequence[date] | None = None,
+) -> Ranking:
+    """The largest first, and at most `limit` in each list. Without a grain there are no trends."""
+    steps = _by_step(theme_series(connection, chosen, grain))
+    counts = Counter({theme: by_step.total() for theme, by_step in steps.items()})
+    earlier = theme_counts(connection, before) if before else Counter()
+    starts = list(starts or sorted(steps[READ]) if grain else [])
+    recounting = is_recounting(connection)
+
+    def along(theme: int) -> list[int]:
+        return [steps[theme][start] for start in starts]
+
+    lists: dict[ThemeKind, list[RankedTheme]] = {"complaint": [], "request": [], "praise": []}
+    themes = [t for t in Catalog(connection).roots() if counts[t.id] and not t.hidden]
+    for theme in sorted(themes, key=lambda theme: (-counts[theme.id], theme.name)):
+        if len(lists[theme.kind]) == limit:
+            continue
+        comments = counts[theme.id]
+        row = RankedTheme(
+            theme.id, theme.name, theme.side, theme.kind, comments, comments / counts[READ]
+        )
+        row.trend = along(theme.id)
+        if earlier[READ] and not recounting:
+            row.before = earlier[theme.id]
+            row.share_before = row.before / earlier[READ]
+            row.change = row.share / row.share_before if row.before else None
+        lists[theme.kind].append(row)
+    if quotes:
+        listed = [row for rows in lists.values() for row in rows]
+        found = one_quote_each(connection, chosen, [row.id for row in listed])
+        for row in listed:
+            row.quote = found.get(row.id)
+    return Ranking(
+        _headlines(counts),
+        _headlines(earlier) if earlier[READ] else None,
+        *(lists["complaint"], lists["request"], lists["praise"]),
+        *(starts, along(READ), along(COMPLAINING), along(LEAVING)),
+        recounting,
+    )
+
+
+def topic_themes(
+    connection: Connection, chosen: Filter, polarity: Polarity | None = None
+) -> TopicThemes:
+    """The themes of the points that hold a mention of the filter's topic, the largest first."""
+    aspects = shown_aspects.c
+    mentions = (
+        select(aspects.source, aspects.comment_id, aspects.start_char)
+        .where(aspects.topic == Rules(connection).shown(chosen.topic or ""))
+        .where(chosen.where(shown_aspects), *([aspects.polarity == polarity] if polarity else []))
+        .order_by(aspects.created_at.desc())
+        .limit(MOST_MENTIONS)
+    )
+    statement = """
+        SELECT theme, count(DISTINCT (source, comment_id)), count(*) FROM ({latest}) AS mention
+        LEFT JOIN LATERAL (
+            SELECT theme FROM earful.themed_points
+            WHERE (source, comment_id) = (mention.source, mention.comment_id)
+            AND start_char <= mention.start_char AND mention.start_char < end_char LIMIT 1
+        ) AS holding ON true GROUP BY theme
+    """
+    rows = connection.execute(compose(statement, latest=mentions)).all()
+    known = {theme.id: theme for theme in Catalog(connection).roots() if not theme.hidden}
+    found = [TopicTheme(id, known[id].name, known[id].side, n) for id, n, _ in rows if id in known]
+    found.sort(key=lambda theme: (-theme.comments, theme.theme))
+    cut_short = sum(row[2] for row in rows) == MOST_MENTIONS
+    return TopicThemes(found, MOST_MENTIONS if cut_short else None)
