@@ -30,8 +30,9 @@ def rows(engine, statement, **parameters):
 
 def snapshot(engine):
     columns = dict.fromkeys(("comments", "aspects", "hourly", "daily"), "*")
-    # The ids of themes depend on what the database held before.
-    columns |= dict.fromkeys(("points", "themes_daily"), "(to_jsonb(shown) - 'theme_id')::text")
+    # A theme's id and kind depend on what the database held when it was made and last recounted.
+    columns["points"] = "(to_jsonb(shown) - 'theme_id')::text"
+    columns["themes_daily"] = "source, subject, theme, side, day, comments"
     return {
         view: sorted(rows(engine, f"SELECT {shown} FROM reporting.{view} AS shown"), key=repr)
         for view, shown in columns.items()

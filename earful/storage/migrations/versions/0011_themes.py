@@ -2,8 +2,8 @@
 
 from alembic import op
 
-revision = "0010"
-down_revision = "0009"
+revision = "0011"
+down_revision = "0010"
 
 TABLES = """
 CREATE TABLE earful.points (
@@ -163,19 +163,6 @@ COUNTING = """DECLARE
 COPIES = "created_at, stars, rating, tag_hashes, subject, survey_row"
 
 FUNCTIONS = f"""
-CREATE FUNCTION earful.tag_hash(key text, value text) RETURNS bigint
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
-    SELECT hashtextextended(value COLLATE "C", hashtextextended(key COLLATE "C", 0))
-$$;
-
-CREATE FUNCTION earful.tag_hashes(tags jsonb) RETURNS bigint[]
-LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
-BEGIN
-    RETURN ARRAY(
-        SELECT earful.tag_hash(key, value) FROM jsonb_each_text(tags) WHERE value IS NOT NULL
-    );
-END $$;
-
 CREATE FUNCTION earful.count_themes() {TRIGGER}
 {COUNTING}
 BEGIN
@@ -304,7 +291,7 @@ ABOUT = {
             "side": "praise, or problem for all other kinds of point.",
             "day": "The day in the configured time zone.",
             "comments": "Comments with at least one point in the theme. Each counts once.",
-            "kind": "complaint, request or praise: what most of the points of the theme are.",
+            "kind": "complaint, request or praise: what most of its points were when last counted.",
         },
     ),
 }
