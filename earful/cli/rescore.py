@@ -4,25 +4,25 @@ import click
 from msgspec.structs import replace
 from tqdm import tqdm
 
-from earful.cli.common.filtering import HELP, why_empty
 from earful.cli.common.options import device_option, with_settings
 from earful.cli.common.terminal import note
 from earful.config import Settings
 from earful.errors import EarfulError
+from earful.insights.empty import why_empty
 from earful.learning.live_model import LiveModel
 from earful.learning.rescoring import Rescorer
 from earful.learning.themes import update_themes
 from earful.storage.database import open_database
 from earful.storage.learning.rescoring import backlog
-from earful.storage.queries.filter_options import read_filter
+from earful.storage.queries.filter_options import OPTIONS, read_filter
 from earful.storage.state import read_state
 from earful.types import Device
 
 
 @click.command("rescore")
 @click.option("--source")
-@click.option("--since", help=HELP["since"])
-@click.option("--until", help=HELP["until"])
+@click.option("--since", help=OPTIONS["since"].help)
+@click.option("--until", help=OPTIONS["until"].help)
 @device_option
 @with_settings
 def command(

@@ -4,9 +4,13 @@ from shlex import quote
 
 from sqlalchemy import Connection
 
+from earful.errors import EarfulError
 from earful.storage.queries.counts import source_names, subject_names
 from earful.storage.queries.filters import Filter
 from earful.storage.queries.volume import extent
+from earful.storage.themes.catalog import find_theme
+from earful.storage.themes.groups import GROUPS
+from earful.storage.themes.tables import name_key
 from earful.storage.topics.merges import Rules
 
 NAMED_SUBJECTS = 10
@@ -21,6 +25,11 @@ def why_empty(connection: Connection, chosen: Filter) -> str | None:
     if chosen.subject and not extent(connection, Filter(subject=chosen.subject)):
         known = ", ".join(subject_names(connection, NAMED_SUBJECTS)) or "none"
         return f"No subject is named {chosen.subject!r}. The largest are: {known}."
+    if chosen.theme and name_key(chosen.theme) not in GROUPS:
+        try:
+            find_theme(connection, chosen.theme)
+        except EarfulError as error:
+            return str(error)
     if chosen.topic:
         rules = Rules(connection)
         if rules.is_ignored(name := rules.shown(chosen.topic)):

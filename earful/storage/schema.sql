@@ -51,6 +51,132 @@ BEGIN
     RETURN NULL;
 END $$;
 
+CREATE FUNCTION earful.count_themes()
+ RETURNS trigger
+ LANGUAGE plpgsql
+ SET enable_seqscan TO 'off'
+ SET enable_hashjoin TO 'off'
+ SET enable_mergejoin TO 'off'
+ SET jit TO 'off'
+AS $$
+DECLARE
+    zone text := (SELECT time_zone FROM earful.state);
+    empty_days tid[];
+    empty_hours tid[];
+BEGIN
+    IF TG_OP = 'INSERT' THEN 
+    WITH net AS MATERIALIZED (
+        SELECT hour, day, theme, source, subject, stars, sum(sign) AS comments FROM (
+            SELECT date_trunc('hour', created_at, zone) AS hour,
+                (created_at AT TIME ZONE zone)::date AS day, unnest(counted) AS theme, source,
+                coalesce(subject, '') AS subject, stars, sign
+            FROM (SELECT *, 1 AS sign FROM added) AS changes
+        ) AS votes GROUP BY 1, 2, 3, 4, 5, 6 HAVING sum(sign) <> 0
+    ), days AS (
+        INSERT INTO earful.theme_totals AS total
+        SELECT day, theme, stars, sum(comments), source, subject FROM net GROUP BY 1, 2, 3, 5, 6
+        ON CONFLICT (day, theme, source, subject, stars)
+        DO UPDATE SET comments = total.comments + excluded.comments RETURNING ctid, comments
+    ), hours AS (
+        INSERT INTO earful.theme_hours AS total
+        SELECT hour, theme, sum(comments), source FROM net GROUP BY 1, 2, 4
+        ON CONFLICT (hour, theme, source)
+        DO UPDATE SET comments = total.comments + excluded.comments RETURNING ctid, comments
+    )
+    SELECT ARRAY(SELECT ctid FROM days WHERE comments = 0),
+        ARRAY(SELECT ctid FROM hours WHERE comments = 0)
+    INTO empty_days, empty_hours
+;
+    ELSIF TG_OP = 'DELETE' THEN 
+    WITH net AS MATERIALIZED (
+        SELECT hour, day, theme, source, subject, stars, sum(sign) AS comments FROM (
+            SELECT date_trunc('hour', created_at, zone) AS hour,
+                (created_at AT TIME ZONE zone)::date AS day, unnest(counted) AS theme, source,
+                coalesce(subject, '') AS subject, stars, sign
+            FROM (SELECT *, -1 AS sign FROM removed) AS changes
+        ) AS votes GROUP BY 1, 2, 3, 4, 5, 6 HAVING sum(sign) <> 0
+    ), days AS (
+        INSERT INTO earful.theme_totals AS total
+        SELECT day, theme, stars, sum(comments), source, subject FROM net GROUP BY 1, 2, 3, 5, 6
+        ON CONFLICT (day, theme, source, subject, stars)
+        DO UPDATE SET comments = total.comments + excluded.comments RETURNING ctid, comments
+    ), hours AS (
+        INSERT INTO earful.theme_hours AS total
+        SELECT hour, theme, sum(comments), source FROM net GROUP BY 1, 2, 4
+        ON CONFLICT (hour, theme, source)
+        DO UPDATE SET comments = total.comments + excluded.comments RETURNING ctid, comments
+    )
+    SELECT ARRAY(SELECT ctid FROM days WHERE comments = 0),
+        ARRAY(SELECT ctid FROM hours WHERE comments = 0)
+    INTO empty_days, empty_hours
+;
+    ELSE 
+    WITH net AS MATERIALIZED (
+        SELECT hour, day, theme, source, subject, stars, sum(sign) AS comments FROM (
+            SELECT date_trunc('hour', created_at, zone) AS hour,
+                (created_at AT TIME ZONE zone)::date AS day, unnest(counted) AS theme, source,
+                coalesce(subject, '') AS subject, stars, sign
+            FROM (SELECT *, 1 AS sign FROM added UNION ALL SELECT *, -1 AS sign FROM removed) AS changes
+        ) AS votes GROUP BY 1, 2, 3, 4, 5, 6 HAVING sum(sign) <> 0
+    ), days AS (
+        INSERT INTO earful.theme_totals AS total
+        SELECT day, theme, stars, sum(comments), source, subject FROM net GROUP BY 1, 2, 3, 5, 6
+        ON CONFLICT (day, theme, source, subject, stars)
+        DO UPDATE SET comments = total.comments + excluded.comments RETURNING ctid, comments
+    ), hours AS (
+        INSERT INTO earful.theme_hours AS total
+        SELECT hour, theme, sum(comments), source FROM net GROUP BY 1, 2, 4
+        ON CONFLICT (hour, theme, source)
+        DO UPDATE SET comments = total.comments + excluded.comments RETURNING ctid, comments
+    )
+    SELECT ARRAY(SELECT ctid FROM days WHERE comments = 0),
+        ARRAY(SELECT ctid FROM hours WHERE comments = 0)
+    INTO empty_days, empty_hours
+;
+    END IF;
+    DELETE FROM earful.theme_totals WHERE ctid = ANY(empty_days);
+    DELETE FROM earful.theme_hours WHERE ctid = ANY(empty_hours);
+    RETURN NULL;
+END $$;
+
+CREATE FUNCTION earful.count_themes_again()
+ RETURNS trigger
+ LANGUAGE plpgsql
+AS $$
+DECLARE
+    zone text := (SELECT time_zone FROM earful.state);
+    empty_days tid[];
+    empty_hours tid[];
+BEGIN
+    LOCK earful.comment_themes IN EXCLUSIVE MODE;
+    DELETE FROM earful.theme_totals;
+    DELETE FROM earful.theme_hours;
+    
+    WITH net AS MATERIALIZED (
+        SELECT hour, day, theme, source, subject, stars, sum(sign) AS comments FROM (
+            SELECT date_trunc('hour', created_at, zone) AS hour,
+                (created_at AT TIME ZONE zone)::date AS day, unnest(counted) AS theme, source,
+                coalesce(subject, '') AS subject, stars, sign
+            FROM (SELECT *, 1 AS sign FROM earful.comment_themes) AS changes
+        ) AS votes GROUP BY 1, 2, 3, 4, 5, 6 HAVING sum(sign) <> 0
+    ), days AS (
+        INSERT INTO earful.theme_totals AS total
+        SELECT day, theme, stars, sum(comments), source, subject FROM net GROUP BY 1, 2, 3, 5, 6
+        ON CONFLICT (day, theme, source, subject, stars)
+        DO UPDATE SET comments = total.comments + excluded.comments RETURNING ctid, comments
+    ), hours AS (
+        INSERT INTO earful.theme_hours AS total
+        SELECT hour, theme, sum(comments), source FROM net GROUP BY 1, 2, 4
+        ON CONFLICT (hour, theme, source)
+        DO UPDATE SET comments = total.comments + excluded.comments RETURNING ctid, comments
+    )
+    SELECT ARRAY(SELECT ctid FROM days WHERE comments = 0),
+        ARRAY(SELECT ctid FROM hours WHERE comments = 0)
+    INTO empty_days, empty_hours
+;
+    RETURN NULL;
+END $$;
+
 -- Keeps the totals of comments in step.
 CREATE FUNCTION earful.count_volume()
  RETURNS trigger
@@ -217,6 +343,60 @@ BEGIN
         DELETE FROM earful.alerts WHERE topic = ANY(names COLLATE "C")
         AND (SELECT true FROM earful.aspects WHERE topic = alerts.topic LIMIT 1) IS NULL;
     END IF;
+END $$;
+
+CREATE FUNCTION earful.follow_comments()
+ RETURNS trigger
+ LANGUAGE plpgsql
+ SET enable_seqscan TO 'off'
+ SET enable_hashjoin TO 'off'
+ SET enable_mergejoin TO 'off'
+ SET jit TO 'off'
+AS $$
+BEGIN
+    UPDATE earful.comment_themes AS own SET (created_at, stars, rating, tag_hashes, subject, survey_row) = (
+        new_row.created_at, floor(new_row.rating + 0.5), new_row.rating,
+        earful.tag_hashes(new_row.tags), new_row.subject, new_row.tags ->> 'earful:row'
+    ) FROM (
+        SELECT source, id, created_at, rating, tags, subject FROM added
+        EXCEPT SELECT source, id, created_at, rating, tags, subject FROM removed
+    ) AS new_row WHERE (own.source, comment_id) = (new_row.source, id);
+    UPDATE earful.points SET vector = NULL FROM added
+    WHERE (points.source, comment_id) = (added.source, id)
+    AND blanked_at IS NOT NULL AND vector IS NOT NULL;
+    RETURN NULL;
+END $$;
+
+CREATE FUNCTION earful.forget_points()
+ RETURNS trigger
+ LANGUAGE plpgsql
+ SET enable_seqscan TO 'off'
+ SET enable_hashjoin TO 'off'
+ SET enable_mergejoin TO 'off'
+ SET jit TO 'off'
+AS $$
+BEGIN
+    -- Whoever saves themes checks, under this lock, that their origins still exist.
+    PERFORM pg_advisory_xact_lock_shared(hashtext('earful themes'));
+    DELETE FROM earful.points AS own USING removed
+    WHERE (own.source, comment_id) = (removed.source, removed.id);
+    DELETE FROM earful.comment_themes AS own USING removed
+    WHERE (own.source, comment_id) = (removed.source, removed.id);
+    DELETE FROM earful.theme_edits AS own USING removed
+    WHERE (own.source, comment_id) = (removed.source, removed.id);
+    WITH gone AS (
+        DELETE FROM earful.theme_origins AS own USING removed
+        WHERE (own.source, comment_id) = (removed.source, removed.id) RETURNING theme, gave
+    )
+    UPDATE earful.themes SET erased_from = erased_from OR of_centre,
+        found_name = CASE WHEN NOT of_name THEN found_name END,
+        name = CASE WHEN renamed OR NOT of_name THEN name ELSE 'Theme ' || id END,
+        name_key = CASE WHEN renamed OR NOT of_name THEN name_key END
+    FROM (
+        SELECT theme, bool_or(gave = 'name') AS of_name, bool_or(gave = 'centre') AS of_centre
+        FROM gone GROUP BY theme
+    ) AS lost WHERE id = theme;
+    RETURN NULL;
 END $$;
 
 -- Passes a change to a comment on to its aspects and votes.
@@ -412,6 +592,30 @@ CREATE TRIGGER cast_votes_insert AFTER INSERT ON earful.aspects REFERENCING NEW 
 CREATE TRIGGER cast_votes_update AFTER UPDATE ON earful.aspects REFERENCING OLD TABLE AS removed NEW TABLE AS added
     FOR EACH STATEMENT EXECUTE FUNCTION earful.cast_votes();
 
+-- A narrow row for each comment that was read for points, with copies of what filters need.
+CREATE TABLE earful.comment_themes (
+    created_at timestamp with time zone NOT NULL,
+    stars double precision,
+    rating double precision,
+    source text COLLATE "C" NOT NULL,
+    comment_id text COLLATE "C" NOT NULL,
+    -- What the comment counts for, once each: themes after merges, and groups (0 and below).
+    counted integer[] NOT NULL,
+    tag_hashes bigint[],
+    subject text COLLATE "C",
+    survey_row text COLLATE "C",
+    -- The theme of each point, by its place and before merges, or null.
+    assigned integer[] NOT NULL,
+    PRIMARY KEY (source, comment_id)
+) WITH (fillfactor=90);
+CREATE INDEX comment_themes_by_time ON earful.comment_themes (created_at, source, comment_id);
+CREATE TRIGGER count_delete AFTER DELETE ON earful.comment_themes REFERENCING OLD TABLE AS removed
+    FOR EACH STATEMENT EXECUTE FUNCTION earful.count_themes();
+CREATE TRIGGER count_insert AFTER INSERT ON earful.comment_themes REFERENCING NEW TABLE AS added
+    FOR EACH STATEMENT EXECUTE FUNCTION earful.count_themes();
+CREATE TRIGGER count_update AFTER UPDATE ON earful.comment_themes REFERENCING OLD TABLE AS removed NEW TABLE AS added
+    FOR EACH STATEMENT EXECUTE FUNCTION earful.count_themes();
+
 -- The latest version of each post or review.
 CREATE TABLE earful.comments (
     source text COLLATE "C" NOT NULL,
@@ -450,6 +654,10 @@ CREATE TRIGGER count_volume_update AFTER UPDATE ON earful.comments REFERENCING O
     FOR EACH STATEMENT EXECUTE FUNCTION earful.count_volume();
 CREATE TRIGGER move_aspects AFTER UPDATE ON earful.comments REFERENCING OLD TABLE AS removed NEW TABLE AS added
     FOR EACH STATEMENT EXECUTE FUNCTION earful.move_aspects();
+CREATE TRIGGER points_delete AFTER DELETE ON earful.comments REFERENCING OLD TABLE AS removed
+    FOR EACH STATEMENT EXECUTE FUNCTION earful.forget_points();
+CREATE TRIGGER points_update AFTER UPDATE ON earful.comments REFERENCING OLD TABLE AS removed NEW TABLE AS added
+    FOR EACH STATEMENT EXECUTE FUNCTION earful.follow_comments();
 
 -- Votes added up by day and topic.
 CREATE TABLE earful.daily (
@@ -665,6 +873,23 @@ CREATE TABLE earful.overruled (
 );
 CREATE INDEX overruled_by_text ON earful.overruled (source, text_hash);
 
+-- What the model found. Themes are in comment_themes, so a recount never rewrites a vector.
+CREATE TABLE earful.points (
+    source text COLLATE "C" NOT NULL,
+    comment_id text COLLATE "C" NOT NULL,
+    -- Counts from 1 within the comment.
+    place integer NOT NULL,
+    start_char integer NOT NULL,
+    end_char integer NOT NULL,
+    kind text NOT NULL,
+    vague boolean NOT NULL,
+    leaving boolean NOT NULL,
+    -- Signed bytes. Null once retention has removed the text.
+    vector bytea,
+    PRIMARY KEY (source, comment_id, place),
+    CHECK (kind = ANY (ARRAY['complaint'::text, 'praise'::text, 'request'::text, 'question'::text, 'mixed'::text]))
+);
+
 -- Records that were set aside, each with its reason.
 CREATE TABLE earful.rejects (
     id bigint NOT NULL GENERATED ALWAYS AS IDENTITY,
@@ -717,6 +942,96 @@ CREATE TABLE earful.state (
     author_key bytea NOT NULL DEFAULT (uuid_send(gen_random_uuid()) || uuid_send(gen_random_uuid())),
     PRIMARY KEY (only_row),
     CHECK (only_row)
+);
+CREATE TRIGGER themes_time_zone AFTER UPDATE OF time_zone ON earful.state
+    FOR EACH STATEMENT EXECUTE FUNCTION earful.count_themes_again();
+
+-- What users did to themes. Undoing an edit deletes its row.
+CREATE TABLE earful.theme_edits (
+    id integer NOT NULL GENERATED ALWAYS AS IDENTITY,
+    action text NOT NULL,
+    -- The theme acted on, merged into or moved to.
+    theme integer,
+    -- The themes merged, split off or moved from.
+    others integer[] NOT NULL,
+    name text,
+    source text COLLATE "C",
+    comment_id text COLLATE "C",
+    start_char integer,
+    end_char integer,
+    made_at timestamp with time zone NOT NULL DEFAULT clock_timestamp(),
+    PRIMARY KEY (id),
+    CHECK (action = ANY (ARRAY['add'::text, 'rename'::text, 'merge'::text, 'split'::text, 'hide'::text, 'show'::text, 'move'::text]))
+);
+CREATE INDEX theme_edits_by_comment ON earful.theme_edits (source, comment_id);
+
+CREATE TABLE earful.theme_hours (
+    hour timestamp with time zone NOT NULL,
+    theme integer NOT NULL,
+    comments integer NOT NULL,
+    source text COLLATE "C" NOT NULL,
+    PRIMARY KEY (hour, theme, source)
+) WITH (fillfactor=85);
+
+-- The comments that a theme was named from, or that are among the few behind its centres.
+CREATE TABLE earful.theme_origins (
+    source text COLLATE "C" NOT NULL,
+    comment_id text COLLATE "C" NOT NULL,
+    theme integer NOT NULL,
+    gave text NOT NULL,
+    PRIMARY KEY (source, comment_id, theme, gave),
+    CHECK (gave = ANY (ARRAY['name'::text, 'centre'::text]))
+);
+
+CREATE TABLE earful.theme_state (
+    only_row boolean NOT NULL DEFAULT true,
+    -- Changes whenever a point may change its theme.
+    revision uuid NOT NULL DEFAULT gen_random_uuid(),
+    recounting boolean NOT NULL DEFAULT false,
+    problem_mean bytea,
+    praise_mean bytea,
+    found_at timestamp with time zone,
+    -- How many comments there were at found_at.
+    found_among bigint NOT NULL DEFAULT 0,
+    PRIMARY KEY (only_row),
+    CHECK (only_row)
+);
+
+CREATE TABLE earful.theme_totals (
+    day date NOT NULL,
+    theme integer NOT NULL,
+    stars double precision,
+    comments integer NOT NULL,
+    source text COLLATE "C" NOT NULL,
+    subject text COLLATE "C" NOT NULL,
+    UNIQUE NULLS NOT DISTINCT (day, theme, source, subject, stars)
+) WITH (fillfactor=85);
+CREATE INDEX theme_totals_by_theme ON earful.theme_totals (theme, day);
+
+-- The columns from name on follow from the others and from theme_edits.
+CREATE TABLE earful.themes (
+    id integer NOT NULL GENERATED ALWAYS AS IDENTITY,
+    side text NOT NULL,
+    -- What most of its points are.
+    kind text NOT NULL,
+    found_name text,
+    -- Rows of little-endian 32-bit floats.
+    centres bytea,
+    -- The vectors of the words that a user added it by.
+    description bytea,
+    -- The theme that this turned out to be part of.
+    absorbed_by integer,
+    -- A comment that the centres were made from is gone, so they must be made again.
+    erased_from boolean NOT NULL DEFAULT false,
+    name text NOT NULL DEFAULT ''::text,
+    name_key text COLLATE "C",
+    renamed boolean NOT NULL DEFAULT false,
+    hidden boolean NOT NULL DEFAULT false,
+    counted_as integer NOT NULL DEFAULT 0,
+    PRIMARY KEY (id),
+    CHECK (kind = ANY (ARRAY['complaint'::text, 'request'::text, 'praise'::text])),
+    CHECK (side = ANY (ARRAY['problem'::text, 'praise'::text])),
+    UNIQUE (name_key) DEFERRABLE INITIALLY DEFERRED
 );
 
 -- What was deleted or erased, so that no replay brings it back.
@@ -801,6 +1116,17 @@ CREATE TABLE earful.workers (
 
 ALTER TABLE earful.deliveries ADD FOREIGN KEY (alert) REFERENCES earful.alerts(id) ON DELETE CASCADE;
 ALTER TABLE earful.model_files ADD FOREIGN KEY (version) REFERENCES earful.models(version);
+ALTER TABLE earful.theme_origins ADD FOREIGN KEY (theme) REFERENCES earful.themes(id) ON DELETE CASCADE;
+ALTER TABLE earful.themes ADD FOREIGN KEY (absorbed_by) REFERENCES earful.themes(id) ON DELETE CASCADE;
+
+CREATE VIEW earful.themed_points AS
+ SELECT comment_themes.source, comment_themes.comment_id, comment_themes.subject,
+    comment_themes.created_at, comment_themes.stars, comment_themes.tag_hashes, points.place,
+    points.start_char, points.end_char, points.kind, points.vague, points.leaving, points.vector,
+    themes.counted_as AS theme
+   FROM earful.comment_themes
+     JOIN earful.points USING (source, comment_id)
+     LEFT JOIN earful.themes ON themes.id = comment_themes.assigned[points.place];
 
 -- One row per post or review, in its latest version.
 CREATE VIEW reporting.comments AS
@@ -841,3 +1167,24 @@ CREATE VIEW reporting.daily AS
     daily.positive + daily.negative + daily.neutral AS mentions,
     (daily.positive - daily.negative)::double precision / (daily.positive + daily.negative + daily.neutral)::double precision AS net
    FROM earful.daily;
+
+-- One row per point: a span of a comment in which the writer says one thing.
+CREATE VIEW reporting.points AS
+ SELECT points.source, points.comment_id, points.subject, points.created_at, points.start_char,
+    points.end_char,
+    NULLIF(substr(comments.text, points.start_char + 1, points.end_char - points.start_char), ''::text) AS quote,
+    points.kind, themes.name AS theme, points.vague, points.leaving, comments.model_version,
+    themes.id AS theme_id
+   FROM earful.themed_points points
+     LEFT JOIN earful.comments ON comments.source = points.source AND comments.id = points.comment_id
+     LEFT JOIN earful.themes ON themes.id = points.theme AND NOT themes.hidden;
+
+-- Comments counted by source, subject, theme and day. Hidden themes are left out.
+CREATE VIEW reporting.themes_daily AS
+ SELECT theme_totals.source, NULLIF(theme_totals.subject, ''::text) AS subject, themes.name AS theme,
+    themes.side, theme_totals.day, sum(theme_totals.comments)::integer AS comments,
+    themes.id AS theme_id, themes.kind
+   FROM earful.theme_totals
+     JOIN earful.themes ON themes.id = theme_totals.theme
+  WHERE NOT themes.hidden
+  GROUP BY theme_totals.source, theme_totals.subject, themes.id, theme_totals.day;
