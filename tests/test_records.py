@@ -119,10 +119,11 @@ RELEASED_ROWS = """
     INSERT INTO earful.aspects (source, comment_id, start_char, end_char, created_at, topic, term,
         polarity, confidence, corrected, model_version)
     SELECT source, id, 0, 6, created_at, text, text, 'positive', 1, false, 'm' FROM earful.comments;
-    INSERT INTO earful.tombstones VALUES ('shop ', 'comment', 'gone'), (' app', 'author', 'hash:1');
+    INSERT INTO earful.tombstones VALUES ('shop ', 'comment', 'at://gone'),
+        (' app', 'author', 'hash:1');
     INSERT INTO earful.rejects (digest, origin, reason, payload) VALUES
-        ('1', 'erased', '', '{"source": "shop ", "id": "gone"}'),
-        ('2', 'kept', '', '{"source": "app", "id": "gone"}')
+        ('1', 'erased', '', '{"source": "shop ", "id": "at://gone"}'),
+        ('2', 'kept', '', '{"source": "app", "id": "at://gone"}')
 """
 
 
@@ -145,7 +146,7 @@ def test_what_the_release_stored_past_the_limits_is_still_read(database_url):
         ("rating", None, {"a": 1, "earful:rating": "1e+308"}),
     ]
     assert rows(engine, "SELECT origin FROM earful.rejects") == [("kept",)]
-    again = [Comment("shop", id, "+screen") for id in ("deep", "number", "gone")]
+    again = [Comment("shop", id, "+screen") for id in ("deep", "number", "at://gone")]
     assert not put(engine, *again, Comment("app", "2", "Barred", author="hash:1")).new
     assert_totals_equal_recount(engine)
     engine.dispose()

@@ -399,6 +399,15 @@ BEGIN
     RETURN NULL;
 END $$;
 
+CREATE FUNCTION earful.hash_tombstone()
+ RETURNS trigger
+ LANGUAGE plpgsql
+AS $$
+BEGIN
+    NEW.key = earful.tombstone_key(NEW.key);
+    RETURN NEW;
+END $$;
+
 -- Passes a change to a comment on to its aspects and votes.
 CREATE FUNCTION earful.move_aspects()
  RETURNS trigger
@@ -537,6 +546,15 @@ BEGIN
         SELECT earful.tag_hash(key, value) FROM jsonb_each_text(tags) WHERE value IS NOT NULL
     );
 END $$;
+
+CREATE FUNCTION earful.tombstone_key(key text)
+ RETURNS text
+ LANGUAGE sql
+ STABLE
+AS $$
+    SELECT CASE WHEN strpos(key, '://') = 0 THEN key
+        ELSE 'sha256:' || encode(sha256(convert_to(key, 'UTF8')), 'hex') END
+$$;
 
 -- Each change of the live model. The first live one is bundled.
 CREATE TABLE earful.activations (
@@ -1042,6 +1060,8 @@ CREATE TABLE earful.tombstones (
     PRIMARY KEY (source, kind, key),
     CHECK (kind = ANY (ARRAY['comment'::text, 'author'::text, 'source'::text]))
 );
+CREATE TRIGGER hash_address BEFORE INSERT ON earful.tombstones
+    FOR EACH ROW WHEN (strpos(new.key, '://'::text) > 0) EXECUTE FUNCTION earful.hash_tombstone();
 
 -- What users did to topics. counted_as and hidden follow from the other columns, up the chain of
 -- parents.

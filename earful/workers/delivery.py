@@ -22,6 +22,7 @@ from earful.storage.feeds import items as feed_items
 from earful.storage.feeds.items import FeedItem
 from earful.storage.feeds.leases import Lease
 from earful.storage.state import read_state
+from earful.storage.write.plan import Tombstone, standing_of
 from earful.storage.write.rejects import set_aside
 from earful.types import (
     Comment,
@@ -121,7 +122,10 @@ class LiveFeed(Feed):
             else:
                 news.deletions.append(record)
         known = self._find(comment.id for comment, _ in arrived)
+        erased = self._erased([comment for comment, _ in arrived if comment.id not in known])
         for comment, ref in arrived:
+            if comment.id in erased:
+                continue
             content = f"{comment.rating} {comment.text}".encode()
             digest = hmac.digest(self._state.author_key, content, "sha256")[:12].hex()
             if earlier := known.get(comment.id):
@@ -149,6 +153,18 @@ class LiveFeed(Feed):
             return {}
         with self._lease.begin() as connection:
             return feed_items.find_items(connection, self.source, asked)
+
+    def _erased(self, comments: list[Comment]) -> set[str]:
+        """The ids of those that must reach neither the broker nor the record of published ones."""
+        marks = {Tombstone(c.source, "comment", c.id): {c.id} for c in comments}
+        for comment in comments:
+            hashed = hash_author(comment.author, self._state.author_key) if comment.author else ""
+            for author in identities(hashed):
+                marks.setdefault(Tombstone(comment.source, "author", author), set()).add(comment.id)
+        if not marks:
+            return set()
+        with self._lease.begin() as connection:
+            return {id for mark in standing_of(connection, set(marks)) for id in marks[mark]}
 
     def _hash(self, author: str) -> str:
         return identities(hash_author(author, self._state.author_key))[0]

@@ -76,6 +76,7 @@ def test_erased_text_is_in_no_reject_in_whichever_order_they_come(erase, engine)
         {"id": "3", "text": "Secret", "author": "Zoë", "source": None},
         '{"source": "s", "author": "Zo\\u00eb", "text": "Secret, and cut sh',
         {"id": 4, "text": "Secret", "rating": 1e308},
+        {"id": "https://m.example/ann/7", "text": "Secret", "rating": 1e308},
         {"id": "5", "text": "Secret", "rating": 1e308, "author": "leaves"},
         {"id": "6", "text": "Secret", "rating": 1e308, "source": "closed"},
         {"id": 4, "text": "Kept", "author": "Zoë", "rating": 1e308, "source": "other"},
@@ -83,6 +84,7 @@ def test_erased_text_is_in_no_reject_in_whichever_order_they_come(erase, engine)
     deliver(engine, *bad)
     assert "0 comments and 0 labels, and 4 rejects" in erase("--author", "Zoë")
     erase("--source", "closed")
+    erase("--id", "https://m.example/ann/7")
     deliver(engine, {"id": "4", "deleted": True}, {"author": "leaves", "deleted": True})
     for _ in range(2):
         [(payload,)] = rows(engine, "SELECT payload FROM earful.rejects")

@@ -4,12 +4,15 @@ import time
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from earful.ingest.keywords import Keywords
+from earful.storage.write.erasure import erase
+from earful.tasks.finding_authors import author_named
 from tests.connectors.mocks.base import iso
 from tests.connectors.mocks.bluesky import DID, POSTS, Bluesky
 from tests.connectors.rig import fill
-from tests.support.database import rows
+from tests.support.database import put, rows
 from tests.support.machine import wait_for
 
 
@@ -48,7 +51,7 @@ def test_only_deletions_of_kept_posts_are_passed_on_even_before_they_are_stored(
     run_until(rig, mock, ["acme, by one who pauses", "acme, the last"])
     assert len(rows(rig.engine, "SELECT * FROM earful.tombstones WHERE kind = 'author'")) == 1
     keys = rows(rig.engine, "SELECT key FROM earful.tombstones WHERE kind = 'comment'")
-    assert sorted(key.rpartition("/")[2] for (key,) in keys) == ["a", "brief", "earlier"]
+    assert len(keys) == 3 and "did:" not in str(keys)
     assert rows(rig.engine, "SELECT count(*) FROM earful.feed_items") == [(2,)]
 
 
@@ -88,6 +91,25 @@ def test_posts_that_do_not_follow_a_sync_are_deleted_even_across_a_restart(rig, 
     collector.stop()
     rig.after_publishing = lambda collector: None
     run_until(rig, mock, [texts["stays"], "Off the keyword", "acme, by another"])
+
+
+def test_nothing_names_an_erased_author_even_if_they_go_on_posting(rig, mock):
+    mock.commit("create", "a", "acme, erased", did="did:plc:ann")
+    mock.commit("create", "b", "acme, erased alone", did="did:plc:bo")
+    rig.start(mock)
+    rig.expect(["acme, erased", "acme, erased alone"])
+    rig.settle()
+    with rig.engine.begin() as connection:
+        erase(connection, "feed", None, author_named(connection, "feed", "did:plc:ann").author)
+        erase(connection, "feed", f"at://did:plc:bo/{POSTS}/b", None)
+    mock.commit("create", "c", "acme, again", did="did:plc:ann")
+    mock.commit("update", "b", "acme, again", did="did:plc:bo")
+    rig.expect(fill(mock, 1))
+    assert len(rig.published) == 3
+    assert not put(rig.engine, *(replace(c, author=None) for c in rig.published)).new
+    tables = rows(rig.engine, "SELECT tablename FROM pg_tables WHERE schemaname = 'earful'")
+    everything = str([rows(rig.engine, f"SELECT * FROM earful.{table}") for (table,) in tables])
+    assert "plc:ann" not in everything and "plc:bo" not in everything
 
 
 def test_filters(rig, mock):

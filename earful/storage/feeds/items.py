@@ -60,7 +60,7 @@ def due_items(connection: Connection, source: str, before: datetime, most: int) 
         SELECT {_COLUMNS} FROM earful.feed_items AS item
         WHERE source = :source AND ref IS NOT NULL AND checked_at < :before AND NOT EXISTS (
             SELECT FROM earful.tombstones
-            WHERE (source, kind, key) = (item.source, 'comment', item.id)
+            WHERE (source, kind, key) = (item.source, 'comment', earful.tombstone_key(item.id))
         )
         ORDER BY checked_at LIMIT :most
     """

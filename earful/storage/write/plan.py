@@ -88,10 +88,10 @@ def _marks(version: Version) -> list[Tombstone]:
 
 def standing_of(connection: Connection, tombstones: set[Tombstone]) -> set[Tombstone]:
     statement = """
-        SELECT found.*
+        SELECT asked.source, asked.kind, asked.key
         FROM json_populate_recordset(NULL::earful.tombstones, :rows) AS asked, LATERAL (
-            SELECT source, kind, key FROM earful.tombstones
-            WHERE (source, kind, key) = (asked.source, asked.kind, asked.key) LIMIT 1
+            SELECT FROM earful.tombstones WHERE (source, kind) = (asked.source, asked.kind)
+            AND key = earful.tombstone_key(asked.key) LIMIT 1
         ) AS found
     """
     return set(starmap(Tombstone, execute(connection, statement, tombstones)))

@@ -54,8 +54,8 @@ def set_aside(connection: Connection, rejects: Iterable[Reject]) -> None:
         WHERE NOT EXISTS (
             SELECT FROM erasing, unnest(keys) AS named, LATERAL (
                 SELECT FROM earful.tombstones WHERE source = erasing.source
-                AND kind = split_part(named, ' ', 1) AND key = substr(named, strpos(named, ' ') + 1)
-                LIMIT 1
+                AND kind = split_part(named, ' ', 1)
+                AND key = earful.tombstone_key(substr(named, strpos(named, ' ') + 1)) LIMIT 1
             ) AS found
             WHERE sources = '{{}}' OR erasing.source = ANY(sources)
         )
