@@ -6,13 +6,14 @@ from tqdm import tqdm
 
 from earful.broker.publisher import open_publisher
 from earful.cli.common.file_options import file_options
-from earful.cli.common.options import source_name, with_settings
+from earful.cli.common.options import with_settings
 from earful.cli.common.terminal import escape, note
 from earful.config import Settings
 from earful.errors import EarfulError
 from earful.ingest.files.description import describe
 from earful.ingest.files.options import FileOptions
 from earful.ingest.files.reader import CommentFile, open_comments
+from earful.source_names import source_name
 from earful.storage.database import open_database
 from earful.tasks.importing import Importer
 from earful.tasks.tally import Tally

@@ -4,11 +4,12 @@ from pathlib import Path
 import click
 import msgspec
 
-from earful.cli.common.options import source_name, with_settings
+from earful.cli.common.options import with_settings
 from earful.cli.common.terminal import counted, escape, note
 from earful.config import Settings
 from earful.errors import EarfulError
 from earful.model.labels import check_labels, fingerprint, read_label_file, read_texts
+from earful.source_names import source_name
 from earful.storage.database import open_database
 from earful.storage.learning.labels import Saved, kept_labels, remove_imported, save_labels
 from earful.storage.queries.counts import source_names

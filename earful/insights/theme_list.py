@@ -10,7 +10,7 @@ from earful.insights.chance import share_moved
 from earful.insights.periods import period_before, recent_period
 from earful.storage.queries.filters import Filter
 from earful.storage.state import read_state
-from earful.storage.themes.catalog import ThemeKind
+from earful.storage.themes.catalog import ThemeKind, is_recounting
 from earful.storage.themes.counts import Headlines, ranked_themes, theme_counts
 from earful.storage.themes.groups import READ
 from earful.types import Side
@@ -41,27 +41,51 @@ class ThemeList(NamedTuple):
     compared: tuple[Filter, Filter] | None
 
 
+class ShareChange(Struct):
+    before: float
+    after: float
+    # 1 for a rise beyond chance, -1 for a fall, or 0.
+    moved: int
+
+
+class ShareChanges(NamedTuple):
+    # By id, for each theme that either period has.
+    themes: dict[int, ShareChange]
+    # The earlier and the later period. None where there is nothing to compare.
+    compared: tuple[Filter, Filter] | None
+
+
+def share_changes(connection: Connection, chosen: Filter, now: datetime) -> ShareChanges:
+    """If the filter has no start, the latest stretch is compared with the one before it."""
+    later = chosen if chosen.since else recent_period(connection, chosen, now)[0]
+    earlier = period_before(later, read_state(connection).zone, now)
+    if not earlier or is_recounting(connection):
+        return ShareChanges({}, None)
+    before, after = theme_counts(connection, earlier), theme_counts(connection, later)
+    if not (before[READ] and after[READ]):
+        return ShareChanges({}, None)
+    ids = [theme for theme in before | after if theme > 0]
+
+    def change(id: int) -> ShareChange:
+        moved = share_moved(before[id], before[READ], after[id], after[READ], len(ids))
+        return ShareChange(before[id] / before[READ], after[id] / after[READ], moved)
+
+    return ShareChanges({id: change(id) for id in ids}, (earlier, later))
+
+
 def list_largest(
     connection: Connection, chosen: Filter, now: datetime, limit: int | None = None
 ) -> ThemeList:
-    """At most `limit` of each kind. If the filter has no start, the change is that of late."""
+    """At most `limit` of each kind, each with its change as `share_changes` finds it."""
     ranking = ranked_themes(connection, chosen, limit=limit)
-    later = chosen if chosen.since else recent_period(connection, chosen, now)[0]
-    earlier = period_before(later, read_state(connection).zone, now)
     rows = ranking.problems + ranking.requests + ranking.praise
     listed = [
         ListedTheme(r.theme, r.side, r.kind, r.comments, r.share, None, None, r.quote, r.id)
         for r in rows
     ]
-    if not earlier or not listed or ranking.recounting:
-        return ThemeList(listed, ranking.headlines, None)
-    before, after = theme_counts(connection, earlier), theme_counts(connection, later)
-    if not (before[READ] and after[READ]):
-        return ThemeList(listed, ranking.headlines, None)
-    tested = sum(theme > 0 for theme in before | after)
+    changes, compared = share_changes(connection, chosen, now) if listed else ({}, None)
     for row in listed:
-        counts = before[row.id], before[READ], after[row.id], after[READ]
-        row.moved = DIRECTIONS.get(share_moved(*counts, tested))
-        if before[row.id]:
-            row.change = (after[row.id] / after[READ]) / (before[row.id] / before[READ])
-    return ThemeList(listed, ranking.headlines, (earlier, later))
+        if found := changes.get(row.id):
+            row.moved = DIRECTIONS.get(found.moved)
+            row.change = found.after / found.before if found.before else None
+    return ThemeList(listed, ranking.headlines, compared)

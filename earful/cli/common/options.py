@@ -7,10 +7,8 @@ from typing import Any, get_args
 
 import click
 
-from earful.authors import plain_name
 from earful.config import read_settings
-from earful.errors import EarfulError
-from earful.types import MAX_SOURCE, Device, storable
+from earful.types import Device
 
 Command = Callable[..., None]
 
@@ -39,10 +37,3 @@ device_option = click.option(
 
 
 port_option = click.option("--port", type=click.IntRange(0, 65535), help="The dashboard's port.")
-
-
-def source_name(typed: str) -> str:
-    name: str = plain_name(storable(typed))
-    if not 0 < len(name) <= MAX_SOURCE:
-        raise EarfulError(f"A source's name has 1 to {MAX_SOURCE} characters.")
-    return name
