@@ -1,19 +1,20 @@
 import sys
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from contextlib import contextmanager
 from datetime import UTC
+from pathlib import Path
+from typing import IO
 
 import click
-import msgspec
 
+from earful.cli.common.analyses import FORMATS, Analysed, write_analyses
 from earful.cli.common.file_options import file_options
-from earful.cli.common.options import format_option
 from earful.cli.common.scoring import Scorer, with_scorer
 from earful.cli.common.terminal import highlighted, note
 from earful.errors import EarfulError
 from earful.ingest.chunks import in_chunks
-from earful.ingest.files.options import NO_COLUMN, FileOptions
-from earful.types import Aspect, Comment, Record, Reject, parse_record
+from earful.ingest.files.options import FileOptions
+from earful.types import Comment, Record, Reject, parse_record
 
 
 @click.command("analyze")
@@ -21,26 +22,58 @@ from earful.types import Aspect, Comment, Record, Reject, parse_record
 @click.option(
     "--text", "texts", multiple=True, help="A comment, instead of a file. May be repeated."
 )
-@format_option("text", "jsonl")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["text", *FORMATS], case_sensitive=False),
+    help="Default: by the ending of --output, or else text.",
+)
+@click.option("--output", "-o", type=click.Path(dir_okay=False, path_type=Path), help="A new file.")
 @file_options
 @with_scorer
 def command(
     file: str | None,
     texts: tuple[str, ...],
-    form: str,
+    form: str | None,
+    output: Path | None,
     options: FileOptions,
     score: Scorer,
 ) -> None:
-    """Show the aspects in a file or a text, without storing anything."""
+    """Show the aspects and points in a file or a text, without storing anything."""
     if (file and texts) or (not file and not texts and sys.stdin.isatty()):
         raise EarfulError('Give either a file or a text, as in --text "Great food, slow service".')
-    for chunk in in_chunks(_from_texts(texts) if texts else _from_file(file or "-", options)):
-        comments = [item for item in chunk if isinstance(item, Comment)]
-        results = score([comment.text for comment in comments])
-        if comments:
-            click.echo(
-                "\n".join(map(_json_line if form == "jsonl" else _text_line, comments, results))
-            )
+    if output and (form := form or output.suffix[1:].lower()) not in FORMATS:
+        raise EarfulError(f"End the name in .{', .'.join(FORMATS)}, or give one as --format.")
+    if form == "parquet" and not output and sys.stdout.isatty():
+        raise EarfulError("Parquet needs a file: add -o results.parquet.")
+    chunks = _analysed(_from_texts(texts) if texts else _from_file(file or "-", options), score)
+    if form and form != "text":
+        with _opened(output) as stream:
+            write_analyses(chunks, form, stream, saved=bool(output))
+        return
+    for chunk in chunks:
+        click.echo("\n".join(highlighted(c.text, found and found.aspects) for c, found in chunk))
+
+
+@contextmanager
+def _opened(output: Path | None) -> Iterator[IO[bytes]]:
+    if not output:
+        yield sys.stdout.buffer
+        return
+    with output.open("xb") as stream:
+        try:
+            yield stream
+        except BaseException:
+            output.unlink()  # half of the results would pass for all of them
+            raise
+    note(f"Wrote {output}.")
+
+
+def _analysed(items: Iterable[Record | Reject], score: Scorer) -> Iterator[list[Analysed]]:
+    for chunk in in_chunks(items):
+        if comments := [item for item in chunk if isinstance(item, Comment)]:
+            found = score.analyzer.read([c.text for c in comments], score.domain, score.source)
+            yield list(zip(comments, found, strict=True))
         for reject in (item for item in chunk if isinstance(item, Reject)):
             note(f"Skipped {reject.origin}: {reject.reason}.")
 
@@ -55,23 +88,7 @@ def _from_file(name: str, options: FileOptions) -> Iterator[Record | Reject]:
     from earful.ingest.files.reader import open_comments
     from earful.ingest.files.rows import Stamp
 
-    # Dates play no part here, so one that is ambiguous or unreadable need stop nothing.
-    undated = options.columns | {"created_at": NO_COLUMN, "revised_at": NO_COLUMN}
-    with open_comments(name, replace(options, columns=undated, erase_authors=True)) as file:
+    with open_comments(name, options.for_texts_only()) as file:
         for line in describe(file, brief=True):
             note(line)
         yield from file.records(Stamp("file"))
-
-
-def _json_line(comment: Comment, aspects: list[Aspect] | None) -> str:
-    line = {
-        "id": comment.id,
-        "text": comment.text,
-        "scored": aspects is not None,
-        "aspects": aspects or [],
-    }
-    return msgspec.json.encode(line).decode()
-
-
-def _text_line(comment: Comment, aspects: list[Aspect] | None) -> str:
-    return highlighted(comment.text, aspects)

@@ -1,7 +1,7 @@
 """What a user can say about a file where earful cannot tell."""
 
 import shlex
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from earful.errors import EarfulError
@@ -34,6 +34,13 @@ class FileOptions:
     encoding: str | None = None
     sheet: str | None = None
     erase_authors: bool = False
+
+    def for_texts_only(self) -> "FileOptions":
+        """For a reading that stores nothing, where no date or deletion need stop the file."""
+        columns = self.columns | {"created_at": NO_COLUMN}
+        return replace(
+            self, columns=columns, date_order=self.date_order or "mdy", erase_authors=True
+        )
 
 
 class NeedsOption(EarfulError):
