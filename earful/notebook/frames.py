@@ -54,13 +54,12 @@ class Data:
         return Table("a frame", names, lambda: named_rows(names, enumerate(cells)))
 
     def frame(self, columns: Mapping[str, type], rows: Sequence[Sequence[Any]]) -> Any:
-        """Where there is a column `row`, a pandas frame also gets the user's index at those rows."""
+        """With a column `row`, a pandas frame also gets the user's index at those rows."""
         values = {name: [row[at] for row in rows] for at, name in enumerate(columns)}
-        # Without a stated type, older pandas keeps a missing text missing and not as "None".
-        schema = {
-            name: None if kind is str and None in values[name] else _TYPES[kind]
-            for name, kind in columns.items()
-        }
+        schema: dict[str, Any] = {name: _TYPES[kind] for name, kind in columns.items()}
+        if nw.Implementation.from_backend(self._backend).is_pandas():
+            # Told that it is a string, pandas before version 3 turns a missing theme into "None".
+            schema |= {name: None for name in values if None in values[name]}
         frame = nw.from_dict(values, schema, backend=self._backend).to_native()
         if self._index is not None and "row" in values:
             frame.index = self._index.take(values["row"])

@@ -1,4 +1,7 @@
+import csv
 import json
+
+from pyarrow import parquet
 
 
 def test_text_is_highlighted_and_cannot_drive_the_terminal(embedded):
@@ -18,6 +21,7 @@ def test_jsonl_has_a_line_per_comment_in_order(embedded):
         ("3", texts[3], True, 0),
     ]
     assert list(lines[0]["aspects"][0]) == ["start", "end", "term", "polarity", "confidence"]
+    assert list(lines[0]["points"][0]) == ["start", "end", "quote", "kind", "vague", "leaving"]
 
 
 def test_nothing_is_written_for_telemetry(embedded):
@@ -42,3 +46,15 @@ def test_evaluate_reports_the_parts_apart(embedded):
 
     embedded.write("l.jsonl", [{"text": " " + text, "aspects": aspects}])
     assert "line 1" in embedded.error("evaluate", "l.jsonl")
+
+
+def test_csv_and_parquet_have_a_row_for_each_aspect_and_point(inline, tmp_path):
+    (tmp_path / "in.csv").write_text("id,text\n1,=1 The battery is awful\n2,\n")
+    for name in ("out.csv", "out.parquet"):
+        assert inline("analyze", "in.csv", "-o", name).exit_code == 0
+    typed = parquet.read_table(tmp_path / "out.parquet").to_pylist()
+    plain = list(csv.DictReader((tmp_path / "out.csv").read_text("utf-8-sig").splitlines()))
+    for table in (typed, plain):
+        found = {(row["id"], row["type"] or None, row["topic"] or None) for row in table}
+        assert found == {("1", "aspect", "battery"), ("1", "point", None), ("2", None, None)}
+    assert (typed[0]["text"][:2], plain[0]["text"][:2]) == ("=1", "'=")

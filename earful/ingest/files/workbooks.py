@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any
+from xml.etree import ElementTree
 
 from earful.errors import EarfulError
 from earful.ingest.files.headers import Header, find_header
@@ -32,7 +33,15 @@ def _opened(path: Path) -> Iterator[Any]:
             _refuse_if_huge(path)
         with path.open("rb") as file:
             yield CalamineWorkbook.from_filelike(file)
-    except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError, OSError) as error:
+    except (
+        CalamineError,
+        zipfile.BadZipFile,
+        zlib.error,
+        RuntimeError,
+        OSError,
+        ValueError,
+        SyntaxError,
+    ) as error:
         raise EarfulError(f"it cannot be read as a spreadsheet: {error}.") from None
 
 
@@ -90,6 +99,9 @@ def _refuse_if_huge(path: Path) -> None:
             if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
                 with archive.open(name) as sheet:
                     _refuse_stray_cells(sheet)
+            elif name == "content.xml":
+                with archive.open(name) as sheets:
+                    _refuse_repeated_cells(sheets)
 
 
 def _refuse_stray_cells(sheet: IO[bytes]) -> None:
@@ -106,5 +118,31 @@ def _refuse_stray_cells(sheet: IO[bytes]) -> None:
     if width * last_row > MOST_EMPTY_CELLS + 20 * count:
         raise EarfulError(
             f"a sheet reaches as far as cell {last_column}{last_row}, and is nearly all empty. "
+            "Delete the stray cells, or save the sheet as CSV."
+        )
+
+
+def _refuse_repeated_cells(sheets: IO[bytes]) -> None:
+    """OpenDocument states a run of equal rows or cells, empty or not, as one with a count."""
+    count = area = height = last_row = column = last_column = 0
+    row_is_filled = False
+    for _, element in ElementTree.iterparse(sheets):
+        kind = element.tag.rpartition("}")[2]
+        stated = {name.rpartition("}")[2]: value for name, value in element.items()}
+        if kind.endswith("table-cell"):
+            column += int(stated.get("number-columns-repeated", 1))
+            if "value-type" in stated:
+                count, last_column, row_is_filled = count + 1, max(last_column, column), True
+        elif kind == "table-row":
+            height += int(stated.get("number-rows-repeated", 1))
+            last_row = height if row_is_filled else last_row
+            column, row_is_filled = 0, False
+            element.clear()
+        elif kind == "table":
+            area += last_row * last_column
+            height = last_row = last_column = 0
+    if area > MOST_EMPTY_CELLS + 20 * count:
+        raise EarfulError(
+            f"it repeats a few cells to fill {area:,}. "
             "Delete the stray cells, or save the sheet as CSV."
         )

@@ -1,0 +1,329 @@
+"""Exports of each kind are read rightly with no options."""
+
+import io
+import json
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pyarrow
+import pytest
+from pyarrow import parquet
+
+from earful.authors import hash_author
+from earful.config import read_settings
+from earful.ingest.files.description import describe
+from earful.ingest.files.options import FileOptions
+from earful.ingest.files.preview import preview_file
+from earful.ingest.files.reader import open_comments
+from earful.types import ROW_TAG
+from tests.ingest.test_files import table, workbook
+
+SAMPLES = Path(__file__).with_name("samples")
+LID, TIMER = "The lid is sturdy and easy to clean.", "The timer broke after a week."
+BOX = "Delivery was quick and the box was neat."
+TWEET = (
+    "We moved house last month and spent most of the weekend unpacking boxes and setting "
+    "everything up in the new kitchen, and after all that the dishwasher is terrible."
+)
+STAYS = [
+    *("The staff were kind and helpful", "The shower was cold every morning"),
+    *("The breakfast was fresh and varied", "The bed was far too hard"),
+]
+RUSSIAN = [
+    "Батарея ужасная, держит заряд всего два часа",
+    "Экран отличный, но доставка была очень долгой",
+]
+# For each sample, the values of some fields in all its comments. Texts are [LID, TIMER] by default.
+EXPECTED = {
+    "cyrillic.csv": {"text": [*RUSSIAN, LID]},
+    "stray_quote.csv": {
+        "id": list("123456"),
+        "text": [
+            "Great screen",
+            '"Awful battery',
+            "Slow delivery",
+            "Kind staff",
+            'Too small at 15"',
+            "Good price",
+        ],
+    },
+    "apify_empty_rating.csv": {
+        "rating": [5, 1],
+        "url": ["https://maps.example/review/1", "https://maps.example/review/2"],
+    },
+    "reddit_score.csv": {"text": [TIMER, LID], "rating": [None, None]},
+    "steam_epoch_date.jsonl": {"day": ["2019-06-29", "2019-06-30"], "author": ["p1", "p2"]},
+    "steam_api.json": {
+        "day": ["2025-04-11", "2025-04-12"],
+        "id": ["11", "12"],
+        "author": ["71", "72"],
+    },
+    "relative_age.json": {"created_at": [None, None]},
+    "tweets_cut.jsonl": {"text": [TWEET, f"RT @user_a: {TWEET}", TWEET]},
+    "qualtrics.csv": {
+        "text": [LID, TIMER, BOX],
+        "id": ["R_1", "R_2", "R_3"],
+        "day": ["2026-01-05", "2026-01-06", "2026-01-07"],
+        "rating": [9, 3, 8],
+        "question": ["What should we improve about the service?"] * 3,
+    },
+    "booking_with_ids.csv": {
+        "text": STAYS,
+        "id": ["1/liked", "1/disliked", "2/liked", "2/disliked"],
+        ROW_TAG: [None, "1/liked", None, "2/liked"],
+    },
+    "html_topic.csv": {"text": ["Loved the fish & chips"] * 2},
+    "play_console.csv": {
+        "day": ["2026-01-05", "2026-01-07"],
+        "id": ["1", "2"],
+        "subject": ["com.example.app"] * 2,
+    },
+    "youtube_api.json": {
+        "day": ["2026-01-01", "2026-01-02"],
+        "id": ["t1", "t2"],
+        "author": ["user_a", "user_b"],
+    },
+    "twarc2_stream.jsonl": {
+        "created_at": [datetime(2026, 1, 5, 10, tzinfo=UTC)] * 2,
+        "id": ["1", "2"],
+        "author": ["u1", "u2"],
+    },
+    "amazon.jsonl": {
+        "text": [f"Good\n{LID}", f"Bad\n{TIMER}"],
+        "day": ["2015-09-04", "2013-11-14"],
+    },
+    "kibana_date.csv": {"day": ["2026-01-29", "2026-02-02"]},
+    "booking.csv": {
+        "text": [STAYS[at] for at in (1, 0, 3, 2)],
+        "rating": [7.5, 7.5, 8.3, 8.3],
+        "question": ["Negative_Review", "Positive_Review"] * 2,
+        "subject": ["Hotel One"] * 4,
+    },
+    "surveymonkey.csv": {"question": ["What did you think of the product?"] * 2},
+    "surveymonkey_wide.csv": {"question": ["In your own words, what did you think?"] * 2},
+    "twarc2_pages.jsonl": {"text": [LID, TIMER, BOX]},
+    "list_of_strings.json": {},
+    "null_text.jsonl": {"text": ["", TIMER], "rating": [5, 1]},
+    "reviews.parquet": {"text": ["The lid is sturdy.", TIMER]},
+}
+
+
+def field(comment, name):
+    if name == "day":
+        return comment.created_at.date().isoformat()
+    return getattr(comment, name) if hasattr(comment, name) else (comment.tags or {}).get(name)
+
+
+def check(comments, expected):
+    for name, values in ({"text": [LID, TIMER]} | expected).items():
+        wanted = [hash_author(value, b"") for value in values] if name == "author" else values
+        assert [field(comment, name) for comment in comments] == wanted, name
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_samples(read, name):
+    check(read((SAMPLES / name).read_bytes(), name), EXPECTED[name])
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("qualtrics.csv", {"text_columns": ("Q2",), "columns": {"created_at": "none"}}),
+        ("booking_with_ids.csv", {"text_columns": ("liked", "disliked")}),
+    ],
+)
+def test_samples_with_their_texts_named(read, name, options):
+    check(read((SAMPLES / name).read_bytes(), **options), {"text": EXPECTED[name]["text"]})
+
+
+def test_a_tickets_headline_is_a_title_and_no_product(read):
+    first, second = read((SAMPLES / "zendesk.json").read_bytes(), "tickets.json")
+    assert (first.text, first.subject, second.subject) == (
+        f"Question about my lid\n{LID}",
+        None,
+        None,
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Bateria jest słaba, ekran świetny, ale głośnik źle działa i często się zacina", "cp1250"),
+        ("電池がすぐに切れます。画面はきれいです", "shift_jis"),
+    ],
+)
+def test_other_code_pages(read, text, encoding):
+    check(read(table([["id", "text"], [1, text]]).encode(encoding)), {"text": [text]})
+
+
+def lines(*items):
+    return "\n".join(map(json.dumps, items))
+
+
+def as_parquet(**columns):
+    parquet.write_table(pyarrow.table(columns), output := io.BytesIO())
+    return output.getvalue()
+
+
+def pair(**columns):
+    """A CSV file of the two usual comments, with other columns beside them."""
+    return table([[*columns, "text"], *zip(*columns.values(), [LID, TIMER], strict=True)])
+
+
+RETWEET = {
+    "id": "9",
+    "text": "RT @a: The lid is…",
+    "referenced_tweets": [{"type": "retweeted", "id": "1"}],
+}
+FLAT_RETWEET = RETWEET | {"referenced_tweets": [{"type": "retweeted", "text": LID}]}
+FORM = [
+    [
+        "Timestamp",
+        "Your name",
+        "How satisfied are you?",
+        "What did you like?",
+        "What could we improve?",
+        "How likely are you to recommend us?",
+    ],
+    [
+        "2026/01/05 10:00:00 AM GMT+1",
+        "User Number One Junior",
+        "Neither satisfied nor dissatisfied",
+        LID,
+        TIMER,
+        "7",
+    ],
+    [
+        "2026/01/06 11:00:00 AM GMT+1",
+        "User Number Two Senior",
+        "Very satisfied",
+        "N/A",
+        "Parking",
+        "9",
+    ],
+    ["2026/01/07 11:00:00 AM GMT+1", "", "Very satisfied", "", "", "10"],
+]
+ANSWERS = {"text": [LID, TIMER, "Parking", ""], "rating": [7, 7, 9, 10]}
+PLAY = [
+    {"reviewId": n, "comments": [{"userComment": {"text": t, "starRating": n}}]}
+    for n, t in ((5, LID), (1, TIMER))
+]
+NANOSECONDS = pyarrow.array([1_767_607_200_000_000_001] * 2, pyarrow.timestamp("ns"))
+KINDS = {
+    "form.csv": (table(FORM), ANSWERS),
+    "form.xlsx": (workbook(*FORM), ANSWERS),
+    "twarc2-page.jsonl": (
+        lines(
+            {"data": [RETWEET], "includes": {"tweets": [{"id": "1", "text": LID}]}}, {"meta": {}}
+        ),
+        {"text": [f"RT @a: {LID}"]},
+    ),
+    "twarc2-flat.jsonl": (lines(FLAT_RETWEET), {"text": [f"RT @a: {LID}"]}),
+    "pages.json": (json.dumps([{"items": [{"body": LID}]}, {"items": [{"body": TIMER}]}]), {}),
+    "pages-in-turn.json": (
+        "".join(json.dumps({"results": [{"body": t}]}, indent=1) for t in (LID, TIMER)),
+        {},
+    ),
+    "products.jsonl": (
+        lines(
+            {"product": "Kettle", "description": BOX, "reviews": [{"text": LID}, {"text": TIMER}]}
+        ),
+        {"subject": ["Kettle"] * 2},
+    ),
+    "keyed.json": (json.dumps({"reviews": {"11": {"review": LID}, "12": {"review": TIMER}}}), {}),
+    "pandas.json": (
+        json.dumps({"text": {"0": LID, "1": TIMER}, "stars": {"0": 5, "1": 1}}),
+        {"rating": [5, 1]},
+    ),
+    "play-api.json": (json.dumps({"reviews": PLAY}), {"id": ["5", "1"], "rating": [5, 1]}),
+    "html.jsonl": (lines({"content": f"<p>{LID}</p>"}, {"content": f"<p><b>{TIMER}</b></p>"}), {}),
+    "typed-tags.csv": ("text\n<b>Bold</b> &copy<br>x", {"text": ["<b>Bold</b> &copy\nx"]}),
+    "nested.parquet": (
+        as_parquet(
+            review=[{"text": LID, "stars": 5.0}, {"text": TIMER, "stars": float("nan")}],
+            at=NANOSECONDS,
+        ),
+        {"rating": [5, None], "day": ["2026-01-05"] * 2},
+    ),
+    "no-header.csv": (
+        f"7,2026-03-01,{LID}\n8,2026-03-02,{TIMER}\n",
+        {"day": ["2026-03-01", "2026-03-02"]},
+    ),
+    "empty-text-column.csv": (f"text,comment\n,{LID}\n,{TIMER}\n", {}),
+    "reply.csv": (f"review,response\n{LID},{BOX}\n{TIMER},{BOX}!\n", {}),
+    "fetched.csv": (pair(scraped_at=["2026-05-01"] * 2), {"created_at": [None] * 2}),
+    "published.csv": (
+        pair(published_at=["2026-03-09"] * 2, submitted_at=["2026-03-01"] * 2),
+        {"day": ["2026-03-01"] * 2},
+    ),
+    "lead-in.csv": (
+        pair(date=["Reviewed in Canada on March 3, 2021"] * 2),
+        {"day": ["2021-03-03"] * 2},
+    ),
+    "small-votes.csv": (pair(score=[1, 3], subreddit=["a", "a"]), {"rating": [None] * 2}),
+    "average.csv": (pair(product_rating=[4.3, 4.3]), {"rating": [None] * 2}),
+    "spelt-ratings.csv": (pair(rating=["FIVE", "Overall2"]), {"rating": [5, 2]}),
+    "made-up-title.csv": (
+        pair(title=["The lid is…", "Broken"]),
+        {"text": [LID, f"Broken\n{TIMER}"]},
+    ),
+    "product-name.csv": (pair(asin=["B1"] * 2, title=["Kettle"] * 2), {"subject": ["Kettle"] * 2}),
+    "segments.csv": (
+        pair(
+            appVersion=["1.10", ""],
+            country=["FR", "DE"],
+            city=["a", "b"],
+            channel=["UC1234567890abcdefghijkl"] * 2,
+        ),
+        {"tags": [{"appVersion": "1.10", "country": "FR"}, {"country": "DE"}]},
+    ),
+}
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_other_kinds(read, name):
+    content, expected = KINDS[name]
+    check(read(content, name), expected)
+
+
+def test_a_text_of_several_lines_is_not_taken_for_stray_quotes(read):
+    texts = ["Pros, in short:\n1, the screen\n2, the price", "Good, cheap\nBad, slow"]
+    check(read(table([["id", "text"], *enumerate(texts)])), {"text": texts})
+
+
+def test_a_json_array_is_read_across_blocks(read, monkeypatch):
+    monkeypatch.setattr("earful.ingest.files.json_files.BLOCK", 7)
+    check(read(json.dumps([{"text": LID, "n": 1234567}, TIMER], indent=1), "a.json"), {})
+
+
+def test_the_user_is_told_what_was_not_found_and_what_could_be_kept(write):
+    rows = [
+        [f"B{n % 2}", f"{n + 1} years ago", ("Leeds", "York")[n % 2], f"Review {n}"]
+        for n in range(12)
+    ]
+    path = write(table([["id", "date", "branch_town", "text"], *rows]))
+    with open_comments(str(path), FileOptions()) as file:
+        assert describe(file) == [
+            "file.csv: a table separated by commas; text from 'text'.",
+            "  'date' holds ages such as '1 years ago'.",
+            "  'id' is not taken for the id, because many comments share a value.",
+            "  It has no dates, so its comments count on the day of their first import.",
+            "  Not found: id, rating, author, subject.",
+            "  You could also split by 'id', 'branch_town'. To keep one: --tag-column id",
+        ]
+
+
+def test_a_preview_shows_the_rows_even_when_it_needs_an_option(write):
+    path = write(f"a,b,date\n{LID},{TIMER},01/02/2026\n")
+    unsure = preview_file(path, "x.csv")
+    assert (unsure.needs, unsure.rows[0]["b"]) == ("text-column", TIMER)
+    assert "--" not in unsure.problem
+    assert preview_file(path, "x.csv", FileOptions(("b",))).needs == "date-order"
+    settled = preview_file(path, "x.csv", FileOptions(("b",), date_order="dmy"))
+    assert (settled.problem, settled.row_count, settled.roles) == (None, 1, {"created_at": "date"})
+    check(settled.comments, {"text": [TIMER], "day": ["2026-02-01"]})
+
+
+def test_a_setting_that_is_one_of_a_few_words_may_be_in_any_case(write):
+    settings = read_settings(write('device = "CPU"\nlog_format = "Json"', "earful.toml"))
+    assert (settings.device, settings.log_format) == ("cpu", "json")
