@@ -4,6 +4,7 @@ from earful.cli.common.options import format_option, with_settings
 from earful.cli.common.tables import write_rows, write_structs
 from earful.cli.common.terminal import counted, escape, note
 from earful.config import Settings
+from earful.learning.themes import update_themes
 from earful.storage.database import open_database
 from earful.storage.state import read_state
 from earful.storage.write.imports import ImportSummary, list_imports, remove_import
@@ -23,7 +24,9 @@ def command(remove: int | None, yes: bool, form: str, settings: Settings) -> Non
             for one in (one for one in imports if one.id == remove and not yes):
                 what = f"{counted(one.added, 'comment')} that {one.name} added to {one.source}"
                 click.confirm(escape(f"Remove the {what}?"), abort=True, err=True)
-            click.echo(f"Removed {counted(remove_import(engine, remove), 'comment')}.")
+            removed = remove_import(engine, remove)
+            update_themes(engine, changed=removed)
+            click.echo(f"Removed {counted(removed, 'comment')}.")
         elif form != "table":
             write_structs(ImportSummary, imports, form)
         elif rows := [

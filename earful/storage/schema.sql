@@ -761,7 +761,7 @@ CREATE TABLE earful.hourly (
 CREATE TABLE earful.import_additions (
     import_id bigint NOT NULL,
     source text NOT NULL,
-    ids text[] NOT NULL
+    id_hashes text[] NOT NULL
 );
 CREATE INDEX import_additions_import_id_idx ON earful.import_additions (import_id);
 

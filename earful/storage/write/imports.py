@@ -44,6 +44,9 @@ class StoredComment(NamedTuple):
         return self.digest[:HASH_LENGTH]
 
 
+# An id may be an address with its author's name in it, and this list outlives an erasure.
+_ID_HASH = "left(encode(sha256(convert_to(id, 'UTF8')), 'hex'), 24)"
+REMOVED_AT_ONCE = 2000
 _COLUMNS = "id, sha256, layout, time_zone, first_at, imported_at, removed"
 
 
@@ -125,7 +128,10 @@ def clear_stamps(connection: Connection, source: str, ids: list[str], at: list[d
 
 def note_additions(connection: Connection, import_id: int, source: str, ids: list[str]) -> None:
     """Called before the comments are sent, so that a crash leaves none unaccounted for."""
-    statement = text("INSERT INTO earful.import_additions VALUES (:import_id, :source, :ids)")
+    statement = text(f"""
+        INSERT INTO earful.import_additions
+        SELECT :import_id, :source, array_agg({_ID_HASH}) FROM unnest(CAST(:ids AS text[])) AS id
+    """)
     connection.execute(statement, {"import_id": import_id, "source": source, "ids": ids})
 
 
@@ -154,19 +160,23 @@ def remove_import(engine: Engine, import_id: int) -> int:
         found = [known for known in list_imports(connection) if known.id == import_id]
     if not found:
         raise EarfulError(f"There is no import {import_id} with comments to remove.")
-    source, removed = found[0].source, 0
-    take = text("""
-        DELETE FROM earful.import_additions WHERE ctid = (
-            SELECT ctid FROM earful.import_additions WHERE import_id = :id LIMIT 1
-        ) RETURNING ids
+    values, removed = {"id": import_id, "source": found[0].source}, 0
+    added = text(f"""
+        SELECT source, id FROM earful.comments WHERE source = :source AND {_ID_HASH} IN (
+            SELECT unnest(id_hashes) FROM earful.import_additions WHERE import_id = :id
+        )
+    """).execution_options(yield_per=REMOVED_AT_ONCE)
+    with engine.connect() as reading:
+        for keys in reading.execute(added, values).partitions():
+            # In short transactions, so that the source's other writers get their turn.
+            with engine.begin() as connection:
+                lock_sources(connection, {found[0].source})
+                delete_comments(connection, [(source, id) for source, id in keys])
+            removed += len(keys)
+    finish = text("""
+        WITH forgotten AS (DELETE FROM earful.import_additions WHERE import_id = :id)
+        UPDATE earful.imports SET removed = true, added = 0 WHERE id = :id
     """)
-    finish = text("UPDATE earful.imports SET removed = true, added = 0 WHERE id = :id")
-    while True:  # in short transactions, so that the source's other writers get their turn
-        with engine.begin() as connection:
-            lock_sources(connection, {source})
-            if (ids := connection.scalar(take, {"id": import_id})) is None:
-                connection.execute(finish, {"id": import_id})
-                return removed
-            present = stored_comments(connection, source, ids)
-            delete_comments(connection, [(source, id) for id in present])
-            removed += len(present)
+    with engine.begin() as connection:
+        connection.execute(finish, values)
+    return removed

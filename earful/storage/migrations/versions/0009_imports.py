@@ -32,7 +32,7 @@ def upgrade() -> None:
         CREATE TABLE earful.import_additions (
             import_id bigint NOT NULL,
             source text NOT NULL,
-            ids text[] NOT NULL
+            id_hashes text[] NOT NULL
         );
         CREATE INDEX ON earful.import_additions (import_id);
     """)
