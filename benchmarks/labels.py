@@ -24,7 +24,7 @@ from earful.model.labels import read_texts
 from earful.storage.database import open_database
 from earful.storage.learning.labels import label_comment, save_labels
 from earful.storage.queries.counts import snapshot, source_names
-from earful.storage.write.label_overrides import verdicts_on
+from earful.storage.write.label_overrides import labels_on
 from earful.storage.write.versions import version_of
 from earful.types import Aspect, Comment, Label
 from tests.support.database import put
@@ -88,7 +88,7 @@ def looking_up(engine: Engine, source: str) -> float:
 
     def look_up() -> None:
         with engine.connect() as connection:
-            verdicts_on(connection, versions)
+            labels_on(connection, versions)
 
     return milliseconds(engine, look_up, 30 * RUNS) * 1000 / BATCH
 

@@ -1,5 +1,7 @@
 """The `earful` command. Each subcommand is imported only when it is used, to start quickly."""
 
+import ast
+import gc
 import importlib
 import logging
 import os
@@ -20,6 +22,19 @@ COMMANDS = (
 ).split()
 
 
+def _module(name: str) -> str:
+    return "import_" if name == "import" else name
+
+
+def summary(name: str) -> str:
+    """The first paragraph of a command's help, read from its source since importing is slow."""
+    module = ast.parse(Path(__file__).with_name(f"{_module(name)}.py").read_bytes())
+    functions = (node for node in module.body if isinstance(node, ast.FunctionDef))
+    # A command that is not a function is described by its module.
+    command = next((function for function in functions if function.name == "command"), module)
+    return (ast.get_docstring(command) or "").partition("\n\n")[0]
+
+
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
@@ -27,9 +42,16 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        module = "import_" if cmd_name == "import" else cmd_name
-        command: click.Command = importlib.import_module(f"earful.cli.{module}").command
+        # Imports make many objects and no garbage, so collecting among them only costs time.
+        gc.disable()
+        command: click.Command = importlib.import_module(f"earful.cli.{_module(cmd_name)}").command
+        gc.freeze()
+        gc.enable()
         return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, summary(name)) for name in COMMANDS])
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

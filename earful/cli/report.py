@@ -5,7 +5,6 @@ from earful.cli.common.filtering import with_filter
 from earful.cli.common.options import format_option
 from earful.cli.common.tables import write_structs
 from earful.cli.common.terminal import note
-from earful.insights.empty import why_empty
 from earful.storage.queries.counts import TopicCount, topic_counts
 from earful.storage.queries.filters import Filter
 
@@ -23,6 +22,8 @@ def command(connection: Connection, chosen: Filter, limit: int | None, form: str
     shortened = form == "table" and not limit
     topics = topic_counts(connection, chosen, TABLE_ROWS + 1 if shortened else limit)
     if not topics:
+        from earful.insights.empty import why_empty  # slow to import, and seldom needed
+
         note(why_empty(connection, chosen) or "No aspects match.")
     if topics or form != "table":
         write_structs(TopicCount, topics[:TABLE_ROWS] if shortened else topics, form)

@@ -1,4 +1,4 @@
-"""`earful themes`: the list of themes, one theme in detail, and search by meaning."""
+"""List themes: the largest problems first, then requests and praise."""
 
 import textwrap
 from collections.abc import Sequence

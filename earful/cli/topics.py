@@ -1,6 +1,5 @@
 import shlex
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 
 import click
@@ -12,7 +11,8 @@ from earful.config import Settings
 from earful.model.folder import BUNDLED
 from earful.storage.database import open_database
 from earful.storage.queries.counts import snapshot
-from earful.storage.topics.merges import Rules, TopicRule, changing_rules
+from earful.storage.topics.editing import RuleEdit, RuleEditor, changing_rules
+from earful.storage.topics.merges import Rules, TopicRule
 
 
 @click.group("topics")
@@ -20,18 +20,14 @@ def command() -> None:
     """Merge, split, rename and ignore topics. Each applies to all history, and can be undone."""
 
 
-@contextmanager
-def _rules(settings: Settings) -> Iterator[Rules]:
+def _edit(settings: Settings, change: Callable[[RuleEditor], RuleEdit]) -> None:
     with (
         open_database(settings) as engine,
         engine.begin() as connection,
         changing_rules(connection) as rules,
     ):
-        yield rules
-
-
-def _say(message: str) -> None:
-    click.echo(escape(message))
+        summary = change(rules).summary
+    click.echo(escape(summary))
 
 
 @command.command("list")
@@ -74,10 +70,7 @@ def suggest(form: str, settings: Settings) -> None:
 @with_settings
 def merge(topics: tuple[str, ...], into: str, settings: Settings) -> None:
     """Count TOPICS under another."""
-    with _rules(settings) as rules:
-        name = rules.merge(topics, into)
-    ignored = " It is ignored." if rules.is_ignored(name) else ""
-    _say(f"{name} now includes {', '.join(sorted(rules.under(name)[1:]))}.{ignored}")
+    _edit(settings, lambda rules: rules.merge(topics, into))
 
 
 @command.command()
@@ -85,9 +78,7 @@ def merge(topics: tuple[str, ...], into: str, settings: Settings) -> None:
 @with_settings
 def split(topic: str, settings: Settings) -> None:
     """Take TOPIC out of its merge, or undo the merges into it."""
-    with _rules(settings) as rules:
-        freed = rules.split(topic)
-    _say(f"Counted apart again: {', '.join(freed)}.")
+    _edit(settings, lambda rules: rules.split(topic))
 
 
 @command.command()
@@ -96,9 +87,7 @@ def split(topic: str, settings: Settings) -> None:
 @with_settings
 def rename(topic: str, name: str, settings: Settings) -> None:
     """Show TOPIC under a new NAME."""
-    with _rules(settings) as rules:
-        name = rules.rename(topic, name)
-    _say(f"{topic} is now called {name}.")
+    _edit(settings, lambda rules: rules.rename(topic, name))
 
 
 @command.command()
@@ -107,6 +96,11 @@ def rename(topic: str, name: str, settings: Settings) -> None:
 @with_settings
 def ignore(topics: tuple[str, ...], undo: bool, settings: Settings) -> None:
     """Leave TOPICS out of every count."""
-    with _rules(settings) as rules:
-        names = rules.ignore(topics, not undo)
-    _say(f"{'Counting' if undo else 'Ignoring'} {', '.join(names)}.")
+    _edit(settings, lambda rules: rules.ignore(topics, not undo))
+
+
+@command.command("undo")
+@with_settings
+def undo_(settings: Settings) -> None:
+    """Take back the latest edit to topics. Run it again to go further."""
+    _edit(settings, RuleEditor.undo)

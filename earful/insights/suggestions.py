@@ -13,7 +13,7 @@ from msgspec import Struct
 from sqlalchemy import Connection
 
 from earful.insights.vectors import word_vectors
-from earful.storage.queries.counts import topic_counts
+from earful.storage.queries.counts import latest_terms, topic_counts
 from earful.storage.queries.filters import Filter
 
 Why = Literal["spelling", "word form", "longer name", "similar meaning"]
@@ -23,6 +23,7 @@ Pairs = Iterator[tuple[int, int]]
 CONSIDERED = 400
 ALIKE_IN_SPELLING = 0.82
 ALIKE_IN_MEANING = 0.4
+SPELLINGS_READ = 50
 
 
 class Suggestion(Struct):
@@ -66,8 +67,19 @@ def _longer(names: list[str]) -> Pairs:
             yield places[shorter.pop()], at
 
 
-def _similar(names: list[str], model: Path) -> Pairs:
-    """Words that the model holds nearer to each other than to any other topic."""
+def _is_proper_name(connection: Connection, topic: str) -> bool:
+    """By the dictionary, or by how people write it."""
+    if not simplemma.is_known(topic, "en") or not simplemma.lemmatize(topic, "en").islower():
+        return True
+    terms = latest_terms(connection, topic, SPELLINGS_READ)
+    return 2 * sum(not term.islower() for term in terms) > len(terms)
+
+
+def _similar(connection: Connection, names: list[str], model: Path) -> Pairs:
+    """Words that the model holds nearer to each other than to any other topic.
+
+    Proper names are left out, since the nearest word to a brand is its rival.
+    """
     places, vectors = word_vectors(model, names)
     if len(places) < 2:
         return
@@ -75,7 +87,9 @@ def _similar(names: list[str], model: Path) -> Pairs:
     nearest = alike.argmax(1)
     for one, other in enumerate(nearest):
         if one < other and nearest[other] == one and alike[one, other] >= ALIKE_IN_MEANING:
-            yield places[one], places[other]
+            pair = places[one], places[other]
+            if not any(_is_proper_name(connection, names[at]) for at in pair):
+                yield pair
 
 
 def suggest_merges(connection: Connection, model: Path, limit: int = 30) -> list[Suggestion]:
@@ -86,7 +100,7 @@ def suggest_merges(connection: Connection, model: Path, limit: int = 30) -> list
         ("spelling", _sharing(names, lambda name: re.sub(r"[\s'._-]", "", name))),
         ("word form", _sharing(names, _stem)),
         ("spelling", _misspelt(names)),
-        ("similar meaning", _similar(names, model)),
+        ("similar meaning", _similar(connection, names, model)),
         ("longer name", _longer(names)),
     ]
     found: dict[int, Suggestion] = {}

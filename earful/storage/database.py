@@ -36,6 +36,12 @@ CONNECTION = {
     "keepalives_count": "3",
     "tcp_user_timeout": "60000",
 }
+# What is read back must not depend on the server's or the machine's settings. In Paris, for one,
+# a time in 1900 has an offset with seconds, which JSON decoders refuse.
+SESSION = """
+    SET TimeZone = 'UTC'; SET DateStyle = 'ISO'; SET IntervalStyle = 'postgres';
+    SET extra_float_digits = 1; SET default_transaction_isolation = 'read committed'
+"""
 
 _down: set[str] = set()
 _announcing = threading.Lock()
@@ -72,7 +78,34 @@ def _embedded_server(server: EmbeddedServer) -> Engine:
 
 def _engine(url: URL) -> Engine:
     url = url.set(query=CONNECTION | dict(url.query))
-    return create_engine(url, pool_pre_ping=True, hide_parameters=True)
+    engine = create_engine(url, pool_pre_ping=True, hide_parameters=True)
+
+    @event.listens_for(engine, "connect")
+    def pin_settings(driver: Any, _: Any) -> None:
+        with driver, driver.cursor() as cursor:
+            cursor.execute(SESSION)
+
+    return engine
+
+
+def _refuse_shared_sessions(engine: Engine) -> None:
+    """Behind a pool that swaps sessions between transactions, a session's lock guards nothing."""
+
+    def session_of(connection: Connection) -> int:
+        with connection.begin():
+            return int(connection.exec_driver_sql("SELECT pg_backend_pid()").scalar_one())
+
+    with engine.connect() as one:
+        driver: Any = one.connection.driver_connection
+        if session_of(one) == driver.get_backend_pid():  # no pool is in between
+            return
+        with engine.connect() as other:
+            first, second = ({session_of(each) for _ in range(3)} for each in (one, other))
+    if len(first) > 1 or len(second) > 1 or first == second:
+        raise EarfulError(
+            "`database_url` leads to a pool in transaction mode, where earful's locks do not "
+            "hold. Connect to PostgreSQL itself, or use the pool's session mode."
+        )
 
 
 def _prepare(connection: Connection, settings: Settings) -> None:
@@ -97,6 +130,8 @@ def open_database(settings: Settings) -> Iterator[Engine]:
             engine = _embedded_server(stack.enter_context(EmbeddedServer(Path(settings.home))))
         stack.callback(engine.dispose)
         try:
+            if settings.database_url:
+                _refuse_shared_sessions(engine)
             with engine.begin() as connection:
                 _prepare(connection, settings)
             yield engine

@@ -660,6 +660,8 @@ CREATE TABLE earful.comments (
     blanked_at timestamp with time zone,
     -- Whether a label applies to the current text.
     labelled boolean NOT NULL DEFAULT false,
+    -- While no version states revised_at: when each was first seen, by its digest.
+    stamps jsonb,
     PRIMARY KEY (source, id)
 );
 CREATE INDEX comments_by_author ON earful.comments USING gin (authors) WHERE (authors IS NOT NULL);
@@ -1062,6 +1064,15 @@ CREATE TABLE earful.tombstones (
 );
 CREATE TRIGGER hash_address BEFORE INSERT ON earful.tombstones
     FOR EACH ROW WHEN (strpos(new.key, '://'::text) > 0) EXECUTE FUNCTION earful.hash_tombstone();
+
+-- The latest edits to topic_rules, so that they can be undone one by one.
+CREATE TABLE earful.topic_edits (
+    id integer NOT NULL GENERATED ALWAYS AS IDENTITY,
+    topic text COLLATE "C" NOT NULL,
+    summary text NOT NULL,
+    rules_before jsonb NOT NULL,
+    PRIMARY KEY (id)
+);
 
 -- What users did to topics. counted_as and hidden follow from the other columns, up the chain of
 -- parents.

@@ -3,6 +3,8 @@
 from sqlalchemy import ClauseElement, ColumnElement, TableClause, TextClause, column, table, text
 from sqlalchemy.dialects.postgresql.psycopg2 import PGDialect_psycopg2
 
+from earful.types import Aspect
+
 _DIALECT = PGDialect_psycopg2()
 
 
@@ -30,6 +32,14 @@ votes = define(
 )
 opinions = define("opinions", "day positive negative neutral comments stars source subject")
 daily = define("daily", "day topic source subject positive negative neutral")
+
+# The columns of `aspects` that hold an `Aspect`, in the order of its fields. A field that has no
+# column makes every query fail, so that none can be dropped unnoticed.
+_RENAMED = {"start": "start_char", "end": "end_char"}
+ASPECT_COLUMNS = {_RENAMED.get(field, field): field for field in Aspect.__struct_fields__}
+ASPECT_AS_JSON = "jsonb_build_object({})".format(
+    ", ".join(f"'{field}', {name}" for name, field in ASPECT_COLUMNS.items())
+)
 
 
 def compose(statement: str, **parts: ClauseElement) -> TextClause:

@@ -11,7 +11,8 @@ from earful.config import Settings
 from earful.insights.suggestions import Suggestion, suggest_merges
 from earful.model.folder import BUNDLED
 from earful.storage.queries.counts import snapshot
-from earful.storage.topics.merges import Rules, TopicRule, changing_rules
+from earful.storage.topics.editing import RuleEditor, changing_rules
+from earful.storage.topics.merges import Rules, TopicRule
 from earful.web.answers import answer, gives
 
 Name = Annotated[str, Body(embed=True)]
@@ -22,7 +23,7 @@ def topics_router(engine: Engine, settings: Settings) -> APIRouter:
     router = APIRouter(prefix="/api/topics")
     listing = gives(list[TopicRule])
 
-    def change(edit: Callable[[Rules], object]) -> Response:
+    def change(edit: Callable[[RuleEditor], object]) -> Response:
         with engine.begin() as connection, changing_rules(connection) as rules:
             edit(rules)
         return answer(rules.listed())

@@ -11,7 +11,7 @@ from earful.insights.empty import why_empty
 from earful.insights.export import format_for, write_file
 from earful.storage.queries.filter_options import read_filter
 from earful.storage.queries.filters import Filter
-from earful.storage.topics.merges import changing_rules
+from earful.storage.topics.editing import changing_rules
 from earful.storage.write.store import ScoredText, store
 from earful.types import Aspect, Comment
 from tests.support.database import put, rows

@@ -12,7 +12,7 @@ from earful.errors import EarfulError
 from earful.insights.alerts.messages import recent_alerts
 from earful.insights.alerts.rules import check_alerts
 from earful.storage.queries.counts import snapshot
-from earful.storage.topics.merges import changing_rules
+from earful.storage.topics.editing import changing_rules
 from earful.storage.write.erasure import erase
 from earful.types import Comment
 from earful.workers.alerting import Notifier, alert_jobs

@@ -6,7 +6,7 @@ import pytest
 from earful.storage.queries import comments as browse
 from earful.storage.queries.counts import snapshot
 from earful.storage.queries.filters import Filter
-from earful.storage.topics.merges import changing_rules
+from earful.storage.topics.editing import changing_rules
 from earful.types import Comment
 from tests.support.database import put
 

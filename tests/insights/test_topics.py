@@ -7,7 +7,7 @@ from earful.insights.suggestions import suggest_merges
 from earful.model.folder import BUNDLED
 from earful.storage.queries import counts as questions
 from earful.storage.queries.filters import Filter
-from earful.storage.topics.merges import changing_rules
+from earful.storage.topics.editing import changing_rules
 from earful.storage.write.store import ScoredText, store
 from earful.types import Aspect, Comment
 from tests.support.database import put, snapshot
@@ -71,11 +71,16 @@ def test_a_mistake_changes_nothing(engine, change, arguments, problem):
 def test_suggestions_find_each_kind_and_apply_none(engine):
     common = ["wifi", "battery", "delivery", "price", "model 3", "sync", "button", "waiter"]
     rare = ["wi-fi", "battery life", "delivrey", "cost", "model 5", "syncing", "mutton", "water"]
-    terms = common * 2 + rare
+    terms = common * 2 + rare + ["facebook", "twitter", "my Apple", "my Android"]
     store(
         engine,
         [Comment("s", str(n), term, AT) for n, term in enumerate(terms)],
-        lambda items: [ScoredText([Aspect(0, len(t), t, "negative")], "m") for _, t in items],
+        lambda items: [
+            ScoredText(
+                [Aspect(3 * t.startswith("my "), len(t), t.removeprefix("my "), "negative")], "m"
+            )
+            for _, t in items
+        ],
     )
     original = snapshot(engine)
     with questions.snapshot(engine) as connection:
@@ -93,3 +98,50 @@ def test_suggestions_find_each_kind_and_apply_none(engine):
 def test_a_rename_is_undone_in_whichever_case_it_is_typed(change):
     change("rename", "price", "Running Costs")
     assert "price" in change("split", "running costs")
+
+
+def edit(engine, verb, *arguments):
+    with engine.begin() as connection, changing_rules(connection) as rules:
+        done = getattr(rules, verb)(*arguments)
+        return done.topic, done.summary, {rule.topic: rule.includes for rule in rules.listed()}
+
+
+def test_taking_one_topic_out_of_a_renamed_group_leaves_the_others(engine, change):
+    change("merge", ["display", "panel"], "screen")
+    assert edit(engine, "rename", "panel", "Picture")[1] == (
+        "screen (with display, panel) is now called Picture."
+    )
+    assert change("split", "screen") == {"Picture": 2, "screen": 2, "price": 1}
+
+
+@pytest.mark.parametrize("typed", ["Costs", "price"])
+def test_undoing_a_rename_leaves_no_empty_name(engine, change, typed):
+    change("ignore", ["price"])
+    change("rename", "price", "Costs")
+    assert edit(engine, "split", typed) == ("price", "Counted apart again: price.", {"price": []})
+
+
+def test_an_edit_names_every_topic_that_it_reaches(engine, change):
+    change("merge", ["panel"], "display")
+    assert edit(engine, "ignore", ["panel"])[1] == "Ignoring display (with panel)."
+    assert edit(engine, "merge", ["screen"], "panel")[1] == (
+        "display now includes panel, screen. "
+        "display is ignored, so these are left out of every count."
+    )
+    assert edit(engine, "merge", ["display"], "price")[1].endswith("No longer ignored: display.")
+
+
+def test_edits_are_undone_one_at_a_time(engine, change):
+    states = []
+    for step in (
+        ("merge", ["panel"], "screen"),
+        ("rename", "screen", "Look"),
+        ("ignore", ["Look"]),
+    ):
+        states.append(snapshot(engine))
+        change(*step)
+    for shown in ("Look", "screen", "panel"):
+        assert edit(engine, "undo")[0] == shown
+        assert snapshot(engine) == states.pop()
+    with pytest.raises(EarfulError, match="no edit"):
+        change("undo")

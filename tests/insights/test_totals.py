@@ -22,7 +22,7 @@ from earful.storage.queries.exports import export_rows
 from earful.storage.queries.filter_options import parse_period
 from earful.storage.queries.filters import LATEST, Filter, midnight
 from earful.storage.state import forget_everything, use_time_zone
-from earful.storage.topics.merges import changing_rules
+from earful.storage.topics.editing import changing_rules
 from earful.storage.write.erasure import blank_old_text, erase
 from earful.types import ROW_TAG, Comment, Deletion
 from tests.support.database import assert_totals_equal_recount, put, rows

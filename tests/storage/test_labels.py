@@ -19,8 +19,9 @@ from earful.storage.learning.labels import (
 )
 from earful.storage.state import forget_everything
 from earful.storage.write.erasure import blank_old_text, erase
+from earful.storage.write.locks import lock_sources
 from earful.storage.write.plan import stored_versions
-from earful.storage.write.store import ScoredText, lock_sources, replace_readings, store
+from earful.storage.write.store import ScoredText, replace_readings, store
 from earful.types import Aspect, Comment, Deletion, Label
 from tests.support.database import assert_totals_equal_recount, put, rows, snapshot
 

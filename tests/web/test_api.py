@@ -7,7 +7,7 @@ import openpyxl
 import pytest
 
 from earful.storage.state import use_time_zone
-from earful.storage.topics.merges import changing_rules
+from earful.storage.topics.editing import changing_rules
 from earful.types import Comment
 from tests.support.database import put, rows
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from playwright.sync_api import expect
 
-from earful.storage.topics.merges import changing_rules
+from earful.storage.topics.editing import changing_rules
 from earful.types import Comment, Deletion
 from tests.support.correcting import correct_comment, drag_over
 from tests.support.database import assert_totals_equal_recount, put, rows

@@ -2,15 +2,21 @@
 
 import sys
 from collections.abc import Iterable, Sequence
+from unicodedata import category, east_asian_width
 
 import click
 import msgspec
-from rich.cells import cell_len
 
 from earful.cli.common.terminal import escape
 from earful.insights.export import WRITERS, Rows, as_text, is_number
 
 WIDEST_PADDING = 60
+
+
+def _width(text: str) -> int:
+    """In a terminal's cells: two for a wide letter or an emoji, and none for an accent."""
+    spacing = (letter for letter in text if category(letter) not in ("Mn", "Me", "Cf"))
+    return sum(1 + (east_asian_width(letter) in "WF") for letter in spacing)
 
 
 def _write_table(columns: Sequence[str], rows: Rows) -> None:
@@ -20,10 +26,10 @@ def _write_table(columns: Sequence[str], rows: Rows) -> None:
         for row in (columns, *rows)
     ]
     for at in range(len(columns)):
-        width = min(WIDEST_PADDING, max(cell_len(line[at]) for line in lines))
+        width = min(WIDEST_PADDING, max(_width(line[at]) for line in lines))
         numeric = any(is_number(row[at]) for row in rows)
         for line in lines:
-            padding = " " * (width - cell_len(line[at]))
+            padding = " " * (width - _width(line[at]))
             line[at] = padding + line[at] if numeric else line[at] + padding
     header, *body = ("  ".join(line).rstrip() for line in lines)
     click.echo("\n".join([click.style(header, bold=True), *body]))

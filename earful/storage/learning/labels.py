@@ -7,13 +7,16 @@ from typing import NamedTuple
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 from sqlalchemy import Connection, Engine, text
 
 from earful.errors import EarfulError
+from earful.storage.tables import ASPECT_AS_JSON
 from earful.storage.write.erasure import refuse_if_erased
 from earful.storage.write.label_overrides import note_texts
+from earful.storage.write.locks import lock_sources
 from earful.storage.write.plan import Tombstone, execute, standing_of, stored_versions
-from earful.storage.write.store import ScoredText, lock_sources, replace_readings
+from earful.storage.write.store import ScoredText, replace_readings
 from earful.storage.write.versions import HASH_LENGTH, Key, hash_text
 from earful.types import Aspect, Label, Polarity, storable
 
@@ -45,7 +48,7 @@ class KeptLabel(Struct, omit_defaults=True, kw_only=True):
 
 def _verdict(label: Label) -> list[Aspect]:
     ordered = sorted(label.aspects, key=lambda aspect: aspect.start)
-    return [Aspect(a.start, a.end, storable(a.term), a.polarity) for a in ordered]
+    return [replace(aspect, term=storable(aspect.term), confidence=1.0) for aspect in ordered]
 
 
 def _write(connection: Connection, rows: list[tuple[object, ...]]) -> None:
@@ -61,11 +64,10 @@ def _write(connection: Connection, rows: list[tuple[object, ...]]) -> None:
 
 def _apply(connection: Connection, keys: Collection[Key]) -> None:
     """Brings stored comments into line with their labels, or with the model where none is left."""
-    statement = """
+    statement = f"""
         SELECT source, id, coalesce(overruled.model_version, found.model_version) AS model_version,
             CASE WHEN labelled THEN overruled.aspects WHEN scored THEN to_jsonb(ARRAY(
-                SELECT jsonb_build_object('start', start_char, 'end', end_char, 'term', term,
-                    'polarity', polarity, 'confidence', confidence)
+                SELECT {ASPECT_AS_JSON}
                 FROM earful.aspects WHERE (source, comment_id) = (found.source, found.id)
             )) END AS aspects
         FROM json_array_elements(:rows) AS key CROSS JOIN LATERAL (

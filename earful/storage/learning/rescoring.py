@@ -15,8 +15,9 @@ from earful.storage.queries.filters import Filter
 from earful.storage.tables import compose
 from earful.storage.themes.assigning import write_points
 from earful.storage.themes.tables import LACKS_POINTS
+from earful.storage.write.locks import lock_sources
 from earful.storage.write.plan import execute, stored_versions
-from earful.storage.write.store import ScoredText, SourceText, lock_sources, replace_readings
+from earful.storage.write.store import ScoredText, SourceText, replace_readings
 from earful.storage.write.versions import hash_text
 
 # Rows are read up to this much text, and one more, so that long comments do not fill the memory.

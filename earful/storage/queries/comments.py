@@ -8,35 +8,31 @@ from datetime import datetime, timedelta
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
-from sqlalchemy import Connection, text
+from sqlalchemy import Connection
 
 from earful.errors import EarfulError
 from earful.storage import tables
-from earful.storage.queries.filters import EARLIEST, LATEST, Filter, midnight
+from earful.storage.queries.filters import EARLIEST, LATEST, Condition, Filter, midnight
+from earful.storage.queries.planner import planned_without
 from earful.storage.queries.volume import extent
 from earful.storage.state import read_state
-from earful.storage.tables import compose
+from earful.storage.tables import ASPECT_AS_JSON, compose
 from earful.storage.themes.points import ShownPoint, points_of
+from earful.storage.themes.tables import comment_themes
 from earful.storage.topics.merges import Rules
 from earful.storage.write.plan import execute
-from earful.types import Polarity, storable
+from earful.types import Aspect, Polarity, storable
 
 # A page looks at no more comments than this, so that a search for a rare word answers at once.
 LOOKED_AT = 20_000
 QUOTED_FROM = 40
 EXCERPT = 240
-IN_ORDER = "SET LOCAL enable_sort TO {0}; SET LOCAL enable_hashagg TO {0}; SET LOCAL jit TO off"
 OWN = "(source, {}) = (candidate.source, candidate.id)"
 
 Place = tuple[datetime, str, str]
 
 
-class ShownAspect(Struct):
-    start: int
-    end: int
-    term: str
-    polarity: Polarity
-    confidence: float
+class ShownAspect(Aspect, frozen=True, kw_only=True):
     topic: str
 
 
@@ -111,6 +107,33 @@ def _newest_first(members: Sequence[str] | None) -> str:
     """
 
 
+def _test_of_candidates(
+    chosen: Filter, polarity: Polarity | None
+) -> tuple[str, dict[str, Condition]]:
+    """SQL for whether a candidate is wanted, and the parts to compose it with.
+
+    It looks each candidate up by its key. A join would read far more rows than a page needs.
+    """
+    # The period bounds the candidates already.
+    rest = replace(chosen, since=None, until=None, theme=None)
+    if chosen.topic and rest.needs_the_comment():
+        tests = [f"(SELECT {{rest}} FROM earful.comments WHERE {OWN.format('id')})"]
+        parts = {"rest": rest.where()}
+    else:
+        tests, parts = ["{rest}"], {"rest": rest.where(tables.comments.alias("candidate"))}
+    its_own = OWN.format("comment_id")
+    if chosen.theme:
+        tests.append(f"(SELECT {{theme}} FROM earful.comment_themes WHERE {its_own})")
+        parts["theme"] = Filter(theme=chosen.theme).where(comment_themes)
+    if polarity and chosen.topic:
+        tests.append(":polarity = ANY(polarities)")
+    elif polarity:
+        tests.append(
+            f"(SELECT true FROM reporting.aspects WHERE {its_own} AND polarity = :polarity LIMIT 1)"
+        )
+    return " AND ".join(tests), parts
+
+
 def find_comments(
     connection: Connection,
     chosen: Filter,
@@ -124,27 +147,10 @@ def find_comments(
     zone, resumed = read_state(connection).zone, after and read_place(after)
     if members == [] or not (days := extent(connection, chosen)):
         return CommentPage([], None, None)
-    # The period is left out here, since it bounds the candidates.
-    narrowing = replace(chosen, since=None, until=None)
-    tests = ["{narrowing}"]
-    if not members:
-        wanted = narrowing.where(tables.comments.alias("candidate"))
-    elif narrowing.needs_the_comment():
-        wanted = narrowing.where()
-        tests = [f"(SELECT {{narrowing}} FROM earful.comments WHERE {OWN.format('id')})"]
-    else:
-        wanted = narrowing.where(tables.aspects.alias("candidate"))
-    if polarity:
-        tests.append(
-            ":polarity = ANY(polarities)"
-            if members
-            else f"""(SELECT true FROM reporting.aspects
-                WHERE {OWN.format("comment_id")} AND polarity = :polarity LIMIT 1)"""
-        )
+    test, parts = _test_of_candidates(chosen, polarity)
     statement = f"""
         SELECT created_at, source, id, wanted, place FROM (
-            SELECT created_at, source, id, row_number() OVER () AS place,
-                {" AND ".join(tests)} AS wanted
+            SELECT created_at, source, id, row_number() OVER () AS place, {test} AS wanted
             FROM (
                 {_newest_first(members)}
                 ORDER BY created_at DESC, source DESC, id DESC LIMIT :most
@@ -152,17 +158,14 @@ def find_comments(
         ) AS tested WHERE wanted OR place = :most LIMIT :limit + 1
     """
     end = min(chosen.until or LATEST, midnight(days[1] + timedelta(1), zone))
-    last = resumed or (end, "", "")
-    parameters: dict[str, object] = dict(
-        zip(("moment", "last_source", "last_id"), last, strict=True)
-    )
+    moment, source, id = resumed or (end, "", "")
+    parameters: dict[str, object] = {"moment": moment, "last_source": source, "last_id": id}
     parameters |= {f"topic{at}": topic for at, topic in enumerate(members or ())}
     floor = max(chosen.since or EARLIEST, midnight(days[0], zone))
     parameters |= {"floor": floor, "polarity": polarity, "most": most, "limit": limit}
     # The planner cannot know that a page mostly ends early, and would sort every candidate first.
-    connection.execute(text(IN_ORDER.format("off")))
-    found = connection.execute(compose(statement, narrowing=wanted), parameters).all()
-    connection.execute(text(IN_ORDER.format("DEFAULT")))
+    with planned_without(connection, "sort", "hashagg"):
+        found = connection.execute(compose(statement, **parts), parameters).all()
     rows = found[:limit]
     comments = read_comments(connection, [(row.source, row.id) for row in rows if row.wanted])
     if len(found) <= limit and not (rows and rows[-1].place == most):
@@ -172,11 +175,10 @@ def find_comments(
 
 
 def read_comments(connection: Connection, keys: list[tuple[str, str]]) -> list[ShownComment]:
-    aspects = """ARRAY(
-        SELECT json_build_object('start', start_char, 'end', end_char, 'term', term,
-            'polarity', polarity, 'confidence', confidence, 'topic', coalesce(counted_as, topic))
+    aspects = f"""ARRAY(
+        SELECT {ASPECT_AS_JSON} || jsonb_build_object('topic', coalesce(counted_as, topic))
         FROM earful.aspects LEFT JOIN earful.topic_rules USING (topic)
-        WHERE (source, comment_id) = (found.source, found.id) AND hidden IS {} ORDER BY start_char
+        WHERE (source, comment_id) = (found.source, found.id) AND hidden IS {{}} ORDER BY start_char
     )"""
     statement = f"""
         SELECT source, id, subject, created_at, dated, text, url, rating, scored, labelled,

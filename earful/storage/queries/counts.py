@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
+from typing import TYPE_CHECKING, TypeAlias
 
-import numpy as np
 from msgspec import Struct
-from numpy.typing import NDArray
 from sqlalchemy import Connection, Engine, func, select, text
 
 from earful.storage.queries.filters import LATEST, Filter
@@ -16,8 +15,12 @@ from earful.storage.state import read_state
 from earful.storage.topics.merges import Rules
 from earful.types import POLARITIES, storable
 
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
 # The last axis holds positive, negative and neutral.
-Counts = NDArray[np.int64]
+Counts: TypeAlias = "NDArray[np.int64]"
 
 
 class TopicCount(Struct, gc=False):
@@ -78,6 +81,8 @@ def top_topics(connection: Connection, chosen: Filter, limit: int) -> tuple[list
 
 def counts_side_by_side(connection: Connection, filters: list[Filter]) -> tuple[list[str], Counts]:
     """The topics that any of the filters finds, and for each filter a row of counts per topic."""
+    import numpy as np  # only here, so that a report starts without it
+
     zone = read_state(connection).zone
     found = []
     for chosen in filters:
@@ -94,6 +99,15 @@ def counts_side_by_side(connection: Connection, filters: list[Filter]) -> tuple[
     for side, (topics, *polarities) in zip(counts, found, strict=True):
         side[[places[name] for name in topics]] = np.transpose(polarities)
     return names, counts
+
+
+def latest_terms(connection: Connection, topic: str, limit: int) -> list[str]:
+    """How people wrote a topic, where it was not a comment's first word."""
+    statement = text("""
+        SELECT term FROM earful.aspects WHERE topic = :topic AND start_char > 0
+        ORDER BY created_at DESC LIMIT :limit
+    """)
+    return list(connection.scalars(statement, {"topic": topic, "limit": limit}))
 
 
 def source_counts(connection: Connection) -> list[SourceCount]:

@@ -38,7 +38,7 @@ from earful.storage.themes.saving import (
     save_found,
 )
 from earful.storage.themes.tables import name_key, number_in
-from earful.storage.write.store import lock_sources
+from earful.storage.write.locks import lock_sources
 from earful.storage.write.versions import Key
 from earful.types import Side, storable
 

@@ -23,8 +23,8 @@ from earful.storage.themes.assigning import (
     stored_points,
 )
 from earful.storage.themes.catalog import is_recounting, lock_themes
+from earful.storage.write.locks import lock_sources
 from earful.storage.write.plan import execute
-from earful.storage.write.store import lock_sources
 
 # A live writer waits for one batch at most.
 BATCH = 4000

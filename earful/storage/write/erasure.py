@@ -7,9 +7,10 @@ from sqlalchemy import Connection, Engine, text
 
 from earful.errors import EarfulError
 from earful.storage.feeds.items import forget_items
+from earful.storage.write.locks import lock_sources
 from earful.storage.write.plan import Arrivals, Tombstone, make_plan, standing_of
 from earful.storage.write.rejects import erase_rejects
-from earful.storage.write.store import apply_plan, lock_sources
+from earful.storage.write.store import apply_plan
 from earful.storage.write.versions import OLDEST
 from earful.types import Deletion
 

@@ -9,8 +9,9 @@ from msgspec import Struct
 from sqlalchemy import Connection, Engine, text
 
 from earful.errors import EarfulError
+from earful.storage.write.locks import lock_sources
 from earful.storage.write.plan import execute
-from earful.storage.write.store import delete_comments, lock_sources
+from earful.storage.write.store import delete_comments
 from earful.storage.write.versions import HASH_LENGTH, TextOf
 from earful.types import storable
 

@@ -10,7 +10,7 @@ from earful.storage.write.versions import HASH_LENGTH, Key, Version
 from earful.types import Aspect
 
 
-def verdicts_on(connection: Connection, versions: list[Version]) -> dict[Key, list[Aspect]]:
+def labels_on(connection: Connection, versions: list[Version]) -> dict[Key, list[Aspect]]:
     """The aspects that people gave to those of `versions` that have a label."""
     any_label = """
         SELECT name FROM json_array_elements_text(:rows) AS name

@@ -35,20 +35,25 @@ class Arrivals:
     def __init__(self, records: Iterable[Record]) -> None:
         now = datetime.now(UTC)
         self.versions: dict[Key, Version] = {}
+        # Every version of the comments that came more than once. Which of them wins can depend
+        # on what was seen before this batch.
+        self.rivals: dict[Key, list[Version]] = {}
         self.tombstones: set[Tombstone] = set()
         self.other_texts: set[TextOf] = set()
         for record in records:
             if isinstance(record, Comment):
                 version = version_of(record, now)
-                twin = self.versions.get(version.key)
-                self.versions[version.key] = merge(twin, version) if twin else version
-                if twin and not twin.has_text_of(version):
-                    self.other_texts |= {twin.text_of, version.text_of}
+                if (first := self.versions.setdefault(version.key, version)) is not version:
+                    self.rivals.setdefault(version.key, [first]).append(version)
             elif record.id:
                 self.tombstones.add(Tombstone(record.source, "comment", record.id))
             elif record.author:
                 names = identities(record.author)
                 self.tombstones |= {Tombstone(record.source, "author", name) for name in names}
+        for key, rivals in self.rivals.items():
+            self.versions[key] = merge(*rivals)
+            if len(texts := {version.text_of for version in rivals}) > 1:
+                self.other_texts |= texts
         self.sources = {item.source for item in self.tombstones} | {key[0] for key in self.versions}
 
 
@@ -129,7 +134,7 @@ def make_plan(connection: Connection, arrivals: Arrivals) -> Plan:
             plan.other_texts.add(version.text_of)
         elif held is None:
             plan.new.append(version)
-        elif (merged := merge(held, version)) == held:
+        elif (merged := merge(held, *arrivals.rivals.get(key, [version]))) == held:
             pass
         elif not merged.has_text_of(held):
             plan.edited.append(merged)

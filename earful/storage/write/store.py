@@ -1,30 +1,30 @@
-"""The write path. Triggers on `earful.aspects` move the aggregates in the same transaction."""
+"""The write path. Triggers keep the votes and the totals in step, in the same transaction."""
 
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
+from msgspec.structs import astuple
 from sqlalchemy import Connection, Engine
 
+from earful.storage.tables import ASPECT_COLUMNS
 from earful.storage.themes.assigning import write_points
 from earful.storage.topics.folding import fold
-from earful.storage.write.label_overrides import erase_labels, note_texts, verdicts_on
+from earful.storage.write.label_overrides import erase_labels, labels_on, note_texts
+from earful.storage.write.locks import lock_sources
 from earful.storage.write.plan import Arrivals, Plan, execute, make_plan
 from earful.storage.write.rejects import erase_rejects
 from earful.storage.write.versions import Key, Version
 from earful.types import Aspect, Point, Record
 
-# A writer that freezes inside its transaction holds up the others for no longer than this.
-FROZEN_SECONDS = 30
-
 SourceText = tuple[str, str]
 
-_FROM_THE_READING = ("scored", "model_version", "labelled")
-_FROM_THE_SOURCE = [
+_SET_BY_SCORING = ("scored", "model_version", "labelled")
+_SET_BY_THE_SOURCE = [
     name
     for name in Version.__struct_fields__
-    if name not in ("source", "id", "text", "blanked_at", *_FROM_THE_READING)
+    if name not in ("source", "id", "text", "blanked_at", *_SET_BY_SCORING)
 ]
-_DELETE_READINGS = """
+_DELETE_ASPECTS = """
     overruled AS (
         DELETE FROM earful.overruled USING gone
         WHERE (overruled.source, comment_id) = (gone.source, id)
@@ -77,18 +77,6 @@ def _source_text(version: Version) -> SourceText:
     return version.source, version.text
 
 
-def lock_sources(connection: Connection, sources: set[str]) -> None:
-    """One writer per source: every row that a batch touches is its sources', so none deadlock."""
-    statement = f"""
-        SET LOCAL idle_in_transaction_session_timeout = '{FROZEN_SECONDS}s';
-        SELECT pg_advisory_xact_lock(hashtext('earful source'), slot) FROM (
-            SELECT DISTINCT hashtext(name) & 63 AS slot
-            FROM json_array_elements_text(:rows) AS name ORDER BY slot
-        ) AS slots
-    """
-    execute(connection, statement, sources)
-
-
 def apply_plan(
     connection: Connection, plan: Plan, readings: Mapping[SourceText, ScoredText]
 ) -> None:
@@ -102,11 +90,9 @@ def apply_plan(
         _insert(connection, "tombstones", plan.tombstones)
         erase_rejects(connection, plan.tombstones)
     if updated := plan.amended + plan.touched:
-        _update_comments(connection, updated, _FROM_THE_SOURCE)
-    if plan.amended:
-        _move_aspects(connection, plan.amended)
+        _update_comments(connection, updated, _SET_BY_THE_SOURCE)
     if written := plan.new + plan.edited:
-        aspects = _settle(connection, written, [readings[_source_text(v)] for v in written])
+        aspects = _apply_labels(connection, written, [readings[_source_text(v)] for v in written])
         points = {version.key: readings[_source_text(version)].points for version in written}
         for version in written:
             if version.blanked_at:
@@ -119,18 +105,18 @@ def apply_plan(
 def replace_readings(
     connection: Connection, versions: list[Version], readings: Mapping[Key, ScoredText]
 ) -> None:
-    """Gives stored comments a model's readings anew; labels still win. Lock the sources first."""
+    """Replaces the aspects of stored comments. Labels still win. Lock the sources first."""
     if not versions:
         return
-    # A topic that is left without aspects for a moment must keep its number and its alerts.
+    # A topic that is left without aspects for a moment must keep its alerts.
     statement = f"""
         SET LOCAL earful.keep_topics = on;
         WITH gone AS (SELECT key->>0 AS source, key->>1 AS id FROM json_array_elements(:rows) key),
-        {_DELETE_READINGS} RETURNING topic
+        {_DELETE_ASPECTS} RETURNING topic
     """
     topics = set(execute(connection, statement, [version.key for version in versions]).scalars())
-    aspects = _settle(connection, versions, [readings[version.key] for version in versions])
-    _update_comments(connection, versions, _FROM_THE_READING)
+    aspects = _apply_labels(connection, versions, [readings[version.key] for version in versions])
+    _update_comments(connection, versions, _SET_BY_SCORING)
     _insert(connection, "aspects", aspects)
     statement = """
         SELECT earful.drop_unused(ARRAY(SELECT json_array_elements_text(:rows)));
@@ -139,17 +125,20 @@ def replace_readings(
     execute(connection, statement, topics)
 
 
-def _settle(
+def _apply_labels(
     connection: Connection, versions: list[Version], readings: list[ScoredText]
 ) -> list[dict[str, object]]:
-    """Decides between the model and people, marks each version so, and gives the aspects' rows."""
-    verdicts = verdicts_on(connection, versions)
+    """Returns the rows of aspects to store: a label's where there is one, or else the model's.
+
+    Also sets each version's `scored`, `labelled` and `model_version`.
+    """
+    labels = labels_on(connection, versions)
     rows, overruled = [], []
     for version, reading in zip(versions, readings, strict=True):
         aspects, version.model_version, _ = reading
-        version.labelled = version.key in verdicts if verdicts else False
+        version.labelled = version.key in labels if labels else False
         if version.labelled:
-            aspects = verdicts[version.key]
+            aspects = labels[version.key]
             text_of = version.text_of._asdict()
             by_model = {"aspects": reading.aspects, "model_version": reading.model_version}
             overruled.append({"comment_id": version.id, **text_of, **by_model})
@@ -164,14 +153,10 @@ def _aspect_row(version: Version, aspect: Aspect) -> dict[str, object]:
     return {
         "source": version.source,
         "comment_id": version.id,
-        "start_char": aspect.start,
-        "end_char": aspect.end,
+        **dict(zip(ASPECT_COLUMNS, astuple(aspect), strict=True)),
         "subject": version.subject,
         "created_at": version.created_at,
         "topic": fold(aspect.term),
-        "term": aspect.term,
-        "polarity": aspect.polarity,
-        "confidence": aspect.confidence,
         "corrected": version.labelled,
         "model_version": version.model_version,
     }
@@ -191,7 +176,7 @@ def delete_comments(connection: Connection, keys: list[Key]) -> None:
         WITH gone AS (
             DELETE FROM earful.comments USING json_array_elements(:rows) AS key
             WHERE source = key->>0 AND id = key->>1 RETURNING source, id
-        ), {_DELETE_READINGS}
+        ), {_DELETE_ASPECTS}
     """
     execute(connection, statement, keys)
 
@@ -201,15 +186,5 @@ def _update_comments(connection: Connection, versions: list[Version], names: Ite
     statement = f"""
         UPDATE earful.comments SET {changes} FROM {_rows("comments")} AS new
         WHERE (comments.source, comments.id) = (new.source, new.id)
-    """
-    execute(connection, statement, versions)
-
-
-def _move_aspects(connection: Connection, versions: list[Version]) -> None:
-    statement = f"""
-        UPDATE earful.aspects SET subject = new.subject, created_at = new.created_at
-        FROM {_rows("comments")} AS new
-        WHERE (aspects.source, comment_id) = (new.source, new.id)
-        AND (aspects.subject, aspects.created_at) IS DISTINCT FROM (new.subject, new.created_at)
     """
     execute(connection, statement, versions)
