@@ -96,7 +96,7 @@ def test_a_topic_that_labels_confirm_keeps_its_alert_and_one_they_remove_goes(en
     for topic in ("screen", "strap"):
         within(engine, alerts.begin, alerts.Incident("new", topic, None, 1, 9, 0, NOW, NOW), ())
     save_labels(engine, "s", [label(text)])
-    for table in ("alerts", "topics"):
+    for table in ("alerts", "votes"):
         assert rows(engine, f"SELECT topic FROM earful.{table}") == [("strap",)]
 
 

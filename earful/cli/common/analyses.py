@@ -13,10 +13,21 @@ from earful.types import QUESTION_TAG, Analysis, Comment, Point
 FORMATS = ("jsonl", "csv", "parquet")
 # A table has a row for each aspect and each point, and one for a comment that has neither.
 COLUMNS = {
-    "id": "string", "question": "string", "text": "string", "scored": "bool",
-    "type": "string", "start": "int32", "end": "int32",
-    "topic": "string", "term": "string", "polarity": "string", "confidence": "double",
-    "quote": "string", "kind": "string", "vague": "bool", "leaving": "bool",
+    "id": "string",
+    "question": "string",
+    "text": "string",
+    "scored": "bool",
+    "type": "string",
+    "start": "int32",
+    "end": "int32",
+    "topic": "string",
+    "term": "string",
+    "polarity": "string",
+    "confidence": "double",
+    "quote": "string",
+    "kind": "string",
+    "vague": "bool",
+    "leaving": "bool",
 }
 
 # None for a comment that is not English.
