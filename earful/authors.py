@@ -44,6 +44,8 @@ def hash_author(author: str, key: bytes) -> str:
     """What stands for an author. One that is hashed already stays as it is."""
     if _HASHED.fullmatch(author):
         return author
+    if author.isascii() and author.isprintable() and " " not in author and "@" not in author:
+        return keyed_hash(author, key)  # most names have one spelling and no parts
     # A name of only spaces must not become the same author as every other such name.
     plain = plain_name(_UNSTORABLE.sub("\ufffd", author)) or author
     wholes = [keyed_hash(name, key) for name in dict.fromkeys((plain, author))]

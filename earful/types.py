@@ -122,7 +122,7 @@ class Reject(Struct, frozen=True):
 Record = Comment | Deletion
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
-_MAY_HOLD_TEXT = (str, dict, list)
+_MAY_BE_TOO_LARGE = (int, dict, list)
 _DAY_OR_MINUTE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?:Z|[+-]\d\d:?\d\d)?)?")
 
 
@@ -152,12 +152,13 @@ def _tidied(fields: dict[str, Any]) -> dict[str, Any]:
     tidy = {}
     for name, value in fields.items():
         if value is not None and name in _FIELDS and (value != "" or name == "text"):
-            if not isinstance(value, str):
+            if isinstance(value, str):
+                value = value if value.isprintable() else storable(value)
+            elif isinstance(value, _MAY_BE_TOO_LARGE):
                 _check_bounds(name, value)
-            tidy[name] = storable(value) if isinstance(value, _MAY_HOLD_TEXT) else value
-    for name in ("id", "author", "subject"):
-        if type(tidy.get(name)) is int:
-            tidy[name] = str(tidy[name])
+                is_name = type(value) is int and name in ("id", "author", "subject")
+                value = str(value) if is_name else storable(value)
+            tidy[name] = value
     if isinstance(tidy.get("source"), str):
         tidy["source"] = plain_name(tidy["source"])
     if isinstance(tidy.get("subject"), str):

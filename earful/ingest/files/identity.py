@@ -59,11 +59,11 @@ class ContentIds:
         if not content.isascii():  # saving a file again may change how accents and quotes are typed
             content = unicodedata.normalize("NFKC", content).translate(_PLAIN_PUNCTUATION)
         digest = hashlib.blake2b(content.encode(errors="replace"), digest_size=12).digest()
-        (times,) = self._seen.execute(
-            "INSERT INTO seen VALUES (?, 1) "
-            "ON CONFLICT (hash) DO UPDATE SET times = times + 1 RETURNING times",
-            (int.from_bytes(digest[:8], signed=True),),
-        ).fetchone()
+        key, times = (int.from_bytes(digest[:8], signed=True),), 1
+        # Most rows occur once, and a statement that returns nothing is much the quicker.
+        if not self._seen.execute("INSERT OR IGNORE INTO seen VALUES (?, 1)", key).rowcount:
+            again = "UPDATE seen SET times = times + 1 WHERE hash = ? RETURNING times"
+            (times,) = self._seen.execute(again, key).fetchone()
         return f"{digest.hex()}-{times}"
 
     def close(self) -> None:

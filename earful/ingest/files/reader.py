@@ -10,7 +10,8 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from gzip import BadGzipFile
 from pathlib import Path
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from earful.errors import BadRecord, EarfulError
 from earful.ingest.files.columns import choose_columns
@@ -29,7 +30,7 @@ STANDARD_INPUT = "-"
 OWN_FIELDS = (*(role for role in ROLES if role != "title"), "deleted")
 
 
-class ReadRow(NamedTuple):
+class ReadRow(Struct):
     number: int
     # Empty where the row could not be read.
     cells: Row

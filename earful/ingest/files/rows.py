@@ -30,6 +30,8 @@ _TOTAL = re.compile(r"\s*(grand )?totals?:?\s*", re.IGNORECASE)
 # What people, or the site that they wrote on, put in place of an answer.
 _NO_ANSWER = re.compile(r"(?i)\s*(n/?a|nan|null|no (positive|negative)|[-._/]*)\s*")
 
+_TEXT_ROLES = ("author", "subject", "url", "language", "title")
+
 # Each with the column that its text came from.
 Answers = list[tuple[str, Record | Reject]]
 
@@ -54,6 +56,7 @@ class RowReader:
         """`tabular` cells are never missing, unlike the fields of a JSON object."""
         self._layout, self._stamp, self._tabular, self._origin = layout, stamp, tabular, origin
         self._columns = [*((role, role) for role in layout.assumed), *layout.columns.items()]
+        self._text_roles = [role for role, _ in self._columns if role in _TEXT_ROLES]
         self._order = layout.date_order or "mdy"
         self._several = any(layout.texts.values())
         self._first = next(iter(layout.texts), "")
@@ -96,7 +99,7 @@ class RowReader:
         fields = {
             role: value for role, column in self._columns if (value := row.get(column)) is not None
         }
-        for role in ("author", "subject", "url", "language", "title"):
+        for role in self._text_roles:
             if role in fields:
                 fields[role] = cell_text(fields[role]).strip()
         if fields.get("author"):
@@ -160,10 +163,12 @@ class RowReader:
             fields["id"] += key and f"/{key}"
         elif cell is not None and not (deleted and not any(map(row.get, layout.texts))):
             moment, author = fields["created_at"], fields.get("author")
+            if author and " " in author:  # the name has several spellings, or parts
+                author = identities(author)[-1 if layout.verbatim else 0]
             parts = [
                 f"{title} {cell}" if title else cell,
                 moment.timestamp() if moment and moment.tzinfo else moment,
-                author and identities(author)[-1 if layout.verbatim else 0],
+                author,
                 fields.get("subject"),
             ]
             fields["id"] = self._ids.next_id(*parts, key) if key else self._ids.next_id(*parts)

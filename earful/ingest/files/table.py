@@ -102,7 +102,9 @@ def named_rows(columns: list[str], rows: Iterable[tuple[int, Cells]]) -> Rows:
     """Rows under their header. Empty rows go, and so does a header repeated further down."""
     width = len(columns)
     for number, cells in rows:
-        if not any(map(str.strip, map(str, cells))) or (width > 1 and cells == columns):
+        # Nearly every row starts with a filled cell, which is much quicker to see.
+        is_filled = (cells and str(cells[0]).strip()) or filled(cells)
+        if not is_filled or (width > 1 and cells == columns):
             continue
         if type(cells) is SplitCells:
             row = SplitRow(zip(columns, cells, strict=False))
