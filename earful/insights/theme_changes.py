@@ -1,0 +1,162 @@
+"""The problems whose share of comments rose, in plain sentences."""
+
+from collections.abc import Iterator
+from datetime import date, datetime, timedelta, tzinfo
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+from sqlalchemy import Connection
+
+from earful.insights.chance import share_moved
+from earful.insights.rises import find_rises
+from earful.insights.segments import Segment, concentrations
+from earful.insights.words import counted, date_words, link, moment_words, percent
+from earful.storage.queries.filters import EARLIEST, Filter, Grain, day_of, midnight
+from earful.storage.queries.model_versions import readers
+from earful.storage.state import read_state
+from earful.storage.themes.catalog import list_themes
+from earful.storage.themes.counts import theme_counts, theme_series
+from earful.storage.themes.groups import READ
+from earful.storage.themes.points import ShownPoint
+from earful.storage.themes.quotes import theme_quotes
+
+QUOTES = 2
+# Where the user names no period, a rise may have begun as long ago as this.
+LOOK_BACK = timedelta(weeks=12)
+# A period up to this long is searched by the hour, and one with more days than this by the week.
+BY_HOUR, MOST_DAYS = timedelta(2), 250
+
+
+class ThemeChange(Struct):
+    theme: str
+    # None for a new problem that has no theme yet.
+    id: int | None
+    sentence: str
+    # From `since` to `until`.
+    comments: int
+    share: float
+    previous_share: float
+    since: datetime
+    until: datetime
+    segment: Segment | None
+    quotes: list[ShownPoint]
+    # The dashboard's query string that shows it.
+    link: str
+
+
+class Span(NamedTuple):
+    since: datetime
+    until: datetime
+
+
+class Risen(NamedTuple):
+    theme: int
+    span: Span
+    comments: int
+    share: float
+    previous_share: float
+
+
+def _within(chosen: Filter, span: Span) -> Filter:
+    return replace(chosen, since=span.since, until=span.until)
+
+
+def earlier_history(connection: Connection, chosen: Filter, earlier: Span) -> list[Span]:
+    """The weeks before the earlier period, as far back as one model read them."""
+    zone = read_state(connection).zone
+    since = max(midnight(day_of(earlier.until - LOOK_BACK, zone), zone), EARLIEST)
+    reads = [r for r in readers(connection, replace(chosen, since=since), "day") if r.model]
+    if foreign := [read.start for read in reads if read.model != reads[-1].model]:
+        since = midnight(max(foreign) + timedelta(1), zone)
+    return [Span(since, earlier.since)] if since < earlier.since else []
+
+
+def _grain(connection: Connection, chosen: Filter, spans: list[Span]) -> Grain:
+    if max(span.until - span.since for span in spans) <= BY_HOUR:
+        return "hour"
+    days = {read.start for s in spans for read in readers(connection, _within(chosen, s), "day")}
+    return "day" if len(days) <= MOST_DAYS else "week"
+
+
+def _moment(start: date, zone: tzinfo) -> datetime:
+    return start if isinstance(start, datetime) else midnight(start, zone)
+
+
+def rises_in(
+    connection: Connection, chosen: Filter, spans: list[Span], themes: list[int], in_order: bool
+) -> Iterator[Risen]:
+    """The last span is the period, and the one before it is the period to compare with.
+
+    A rise may begin before the period only if the spans follow each other `in_order`.
+    """
+    zone, grain = read_state(connection).zone, _grain(connection, chosen, spans)
+    rows = [
+        ((at, max(_moment(count.start, zone), span.since)), count)
+        for at, span in enumerate(spans)
+        for count in theme_series(connection, _within(chosen, span), grain, themes, by_source=True)
+    ]
+    steps = sorted({step for step, _ in rows})
+    step_at = {step: at for at, step in enumerate(steps)}
+    source_at = {source: at for at, source in enumerate({count.source for _, count in rows})}
+    theme_at = {theme: at for at, theme in enumerate([READ, *themes])}
+    table = np.zeros((len(theme_at), len(source_at), len(steps)), int)
+    for step, count in rows:
+        table[theme_at[count.theme], source_at[count.source], step_at[step]] += count.comments
+    compared, period = (sum(at < len(spans) - back for at, _ in steps) for back in (2, 1))
+    for rise in find_rises(table[1:], table[0], period, compared, 1 if in_order else period):
+        own = table[[rise.theme + 1, 0]]
+        before = own[..., rise.baseline : rise.start].sum((1, 2)).tolist()
+        during = own[..., rise.start : rise.stop].sum((1, 2)).tolist()
+        until = steps[rise.stop][1] if rise.stop < len(steps) else spans[-1].until
+        shares = during[0] / during[1], before[0] / max(before[1], 1)
+        yield Risen(themes[rise.theme], Span(steps[rise.start][1], until), during[0], *shares)
+
+
+def rise_over(
+    connection: Connection, chosen: Filter, theme: int, span: Span, earlier: Span
+) -> Risen | None:
+    """The theme's rise over a span that is known beforehand, such as that of an alert."""
+    old, new = (theme_counts(connection, _within(chosen, each)) for each in (earlier, span))
+    if share_moved(old[theme], old[READ], new[theme], new[READ]) <= 0:
+        return None
+    return Risen(theme, span, new[theme], new[theme] / new[READ], old[theme] / old[READ])
+
+
+def describe_rise(
+    connection: Connection, chosen: Filter, risen: Risen, name: str, end: datetime, now: datetime
+) -> ThemeChange:
+    """`end` is the end of the period, which a rise that is over does not reach."""
+    zone, during = read_state(connection).zone, _within(chosen, risen.span)
+    segments = concentrations(connection, during, risen.theme)
+    segment = next((found for found in segments if found.kind != "rating"), None)
+    since, until = risen.span
+    when = f"since {moment_words(since, zone, now)}"
+    if until < end:
+        first, last = (date_words(at, zone, now) for at in (since, until - timedelta.resolution))
+        when = f"on {first}" if first == last else f"from {first} to {last}"
+    parts = [
+        counted(risen.comments, "comment"),
+        f"{percent(risen.share)} of all",
+        f"up from {percent(risen.previous_share) if risen.previous_share else 'none'}",
+        when,
+        *([segment.phrase] if segment else []),
+    ]
+    return ThemeChange(
+        name,
+        risen.theme,
+        f"{name}: {', '.join(parts)}.",
+        risen.comments,
+        risen.share,
+        risen.previous_share,
+        since,
+        until,
+        segment,
+        theme_quotes(connection, during, risen.theme, QUOTES),
+        link(theme=risen.theme, since=since, until=until < now and until),
+    )
+
+
+def problem_names(connection: Connection) -> dict[int, str]:
+    return {theme.id: theme.name for theme in list_themes(connection) if theme.side == "problem"}

@@ -1,0 +1,36 @@
+"""Numbers, dates and links, as sentences give them."""
+
+from datetime import datetime, time, timedelta, tzinfo
+from urllib.parse import urlencode
+
+
+def percent(share: float) -> str:
+    return f"{share:.1%}" if 0 < share < 0.0095 else f"{share:.0%}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def date_words(moment: datetime, zone: tzinfo, now: datetime | None = None) -> str:
+    """Such as "29 December". The year is left out within half a year of `now`."""
+    local = moment.astimezone(zone)
+    year = "" if now and abs(now - moment) < timedelta(183) else f" {local.year}"
+    return f"{local.day} {local:%B}{year}"
+
+
+def moment_words(moment: datetime, zone: tzinfo, now: datetime) -> str:
+    """The date, and also the time if that is within the last two days and is not midnight."""
+    local, day = moment.astimezone(zone), date_words(moment, zone, now)
+    is_timed = now - moment < timedelta(2) and local.time() != time()
+    return f"{local:%H:%M} on {day}" if is_timed else day
+
+
+def link(**parameters: object) -> str:
+    """The dashboard's query string."""
+    given = {
+        name: value.isoformat() if isinstance(value, datetime) else value
+        for name, value in parameters.items()
+        if value
+    }
+    return "?" + urlencode(given)

@@ -1,0 +1,122 @@
+"""A bounded sample of a filter's comments, for the questions that totals cannot answer."""
+
+from datetime import timedelta
+from typing import Any, NamedTuple
+
+import numpy as np
+from sqlalchemy import Connection, Select, func, select, text
+
+from earful.storage import tables
+from earful.storage.queries.filters import EARLIEST, LATEST, Filter, day_of, midnight
+from earful.storage.state import read_state
+from earful.storage.tables import compose
+from earful.storage.themes.tables import comment_themes
+from earful.types import RESERVED_TAGS
+
+SAMPLED = 12_000
+# A narrow filter looks through up to this many times as many comments to fill its sample.
+WIDEST_LOOK = 12
+LONGEST_TAG = 100
+# Multiples of this spread evenly between 0 and 1, however many are taken.
+GOLDEN = 0.618033988749895
+
+# Each day of each source gives a run of comments. It starts at `pivot` and wraps round the day.
+_RUN = """(
+    SELECT * FROM earful.comment_themes
+    WHERE source = cell.source AND created_at >= {} AND created_at < {}
+    ORDER BY created_at, source, comment_id
+)"""
+_SAMPLE = f"""
+    SELECT sampled.* FROM unnest(
+        CAST(:sources AS text[]), CAST(:lows AS timestamptz[]), CAST(:pivots AS timestamptz[]),
+        CAST(:highs AS timestamptz[]), CAST(:quotas AS integer[])
+    ) AS cell (source, low, pivot, high, quota), LATERAL (
+        {_RUN.format("pivot", "high")} UNION ALL {_RUN.format("low", "pivot")} LIMIT quota
+    ) AS sampled WHERE {{where}}
+"""
+_SEGMENTS = f"""
+    SELECT kind, name, value, count(*), count(*) FILTER (WHERE :theme = ANY(counted))
+    FROM ({_SAMPLE}) AS one, LATERAL (
+        VALUES ('source', 'source', source), ('subject', 'subject', subject),
+            ('rating', 'rating', CAST(stars AS text))
+        UNION ALL
+        SELECT 'tag', key, value FROM earful.comments, jsonb_each_text(tags)
+        WHERE (comments.source, id) = (one.source, comment_id) AND NOT starts_with(key, :reserved)
+        AND jsonb_typeof(tags -> key) IN ('string', 'number', 'boolean')
+        AND length(key) <= {LONGEST_TAG} AND length(value) <= {LONGEST_TAG}
+    ) AS segment (kind, name, value) WHERE value <> '' GROUP BY 1, 2, 3
+"""
+_RATINGS = f"""
+    SELECT source, coalesce(survey_row, comment_id), rating, counted FROM ({_SAMPLE}) AS one
+    WHERE rating IS NOT NULL
+"""
+
+
+class SegmentCount(NamedTuple):
+    kind: str
+    name: str
+    value: str
+    comments: int
+    in_theme: int
+
+
+class Rated(NamedTuple):
+    source: str
+    # The answers of one row of a survey share this key, and their rating.
+    row: str
+    rating: float
+    themes: list[int]
+
+
+def _days(connection: Connection, chosen: Filter) -> Select[Any]:
+    """Each day's comments by source, whatever else the filter asks for."""
+    zone, total = read_state(connection).zone, tables.volume.c
+    last = day_of((chosen.until or LATEST) - timedelta.resolution, zone)
+    return (
+        select(total.day, total.source, func.sum(total.comments))
+        .where(total.day.between(day_of(chosen.since or EARLIEST, zone), last))
+        .where(*([total.source == chosen.source] if chosen.source else []))
+        .group_by(total.day, total.source)
+        .order_by(total.source, total.day)
+    )
+
+
+def _ask(
+    connection: Connection, question: str, chosen: Filter, days: Select[Any], **values: object
+) -> list[Any]:
+    """Runs `question` on the same share of every day and source: on all, if they are few."""
+    if not (cells := connection.execute(days).all()):
+        return []
+    zone, sizes = read_state(connection).zone, np.array([cell[2] for cell in cells])
+    lows = [max(midnight(cell.day, zone), chosen.since or EARLIEST) for cell in cells]
+    highs = [min(midnight(c.day + timedelta(1), zone), chosen.until or LATEST) for c in cells]
+    pivots = [low + (highs[at] - low) * (at * GOLDEN % 1) for at, low in enumerate(lows)]
+    values |= {"sources": [c.source for c in cells], "lows": lows, "pivots": pivots, "highs": highs}
+    where = chosen.where(comment_themes.alias("sampled"))
+
+    def run(statement: str, looked_at: float) -> list[Any]:
+        reached = np.rint(sizes.cumsum() * min(looked_at / sizes.sum(), 1)).astype(int)
+        quotas = np.diff(reached, prepend=0).tolist()
+        return list(connection.execute(compose(statement, where=where), values | {"quotas": quotas}))
+
+    # The planner cannot know that each run ends early, and would sort its whole day first.
+    connection.execute(text("SET LOCAL jit = off; SET LOCAL enable_bitmapscan = off"))
+    looked_at = float(SAMPLED)
+    if sizes.sum() > SAMPLED and chosen != Filter(chosen.source, since=chosen.since, until=chosen.until):
+        kept = run(f"SELECT count(*) FROM ({_SAMPLE}) AS one", SAMPLED)[0][0]
+        looked_at *= min(SAMPLED / max(kept, 1), WIDEST_LOOK)
+    rows = run(question, looked_at)
+    connection.execute(text("SET LOCAL enable_bitmapscan TO DEFAULT"))
+    return rows
+
+
+def segment_counts(connection: Connection, chosen: Filter, theme: int) -> list[SegmentCount]:
+    """The sampled comments of each source, subject, rating and value of a tag."""
+    days = _days(connection, chosen)
+    rows = _ask(connection, _SEGMENTS, chosen, days, theme=theme, reserved=RESERVED_TAGS)
+    return sorted(SegmentCount(*row) for row in rows)
+
+
+def rated_comments(connection: Connection, chosen: Filter) -> list[Rated]:
+    days = _days(connection, chosen).having(func.count(tables.volume.c.stars) > 0)
+    return [Rated(*row) for row in _ask(connection, _RATINGS, chosen, days)]
