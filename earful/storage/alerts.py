@@ -1,14 +1,19 @@
 """Alerts, and the messages about them that are still to be sent. Neither holds a comment's text."""
 
-from collections.abc import Sequence
-from datetime import datetime
+from collections.abc import Collection, Sequence
+from datetime import datetime, timedelta
 from typing import Literal, NamedTuple
 
 import msgspec
 from msgspec import Struct
 from sqlalchemy import Connection, text
 
-Kind = Literal["burst", "new", "silent"]
+from earful.storage.queries.filters import Filter
+from earful.storage.tables import compose
+from earful.storage.write.versions import Key
+
+# "burst" and "new" are about a topic. "problem" is about a theme, or a problem that has none yet.
+Kind = Literal["burst", "new", "silent", "problem", "watch"]
 
 
 class Incident(Struct):
@@ -24,6 +29,13 @@ class Incident(Struct):
     seen_at: datetime
     ended_at: datetime | None = None
     id: int = 0
+    theme: int | None = None
+    watch: int | None = None
+
+    @property
+    def since(self) -> datetime:
+        """The start of the hours in which it was first seen."""
+        return self.raised_at - timedelta(hours=self.hours)
 
 
 class Delivery(NamedTuple):
@@ -33,11 +45,10 @@ class Delivery(NamedTuple):
     attempts: int
 
 
-def take_turn(connection: Connection) -> bool:
-    """False while another process checks the rules. The turn lasts for the transaction."""
-    return bool(
-        connection.scalar(text("SELECT pg_try_advisory_xact_lock(hashtext('earful alerts'))"))
-    )
+def take_turn(connection: Connection, check: str = "alerts") -> bool:
+    """False while another process makes the same check. The turn lasts for the transaction."""
+    statement = text("SELECT pg_try_advisory_xact_lock(hashtext(:name))")
+    return bool(connection.scalar(statement, {"name": f"earful {check}"}))
 
 
 def _read(connection: Connection, where: str, **parameters: object) -> list[Incident]:
@@ -66,15 +77,59 @@ def _queue(
     connection.execute(text(statement), parameters)
 
 
-def begin(connection: Connection, found: Incident, destinations: Sequence[str]) -> None:
+def begin(connection: Connection, found: Incident, destinations: Sequence[str]) -> int:
     statement = """
         INSERT INTO earful.alerts (kind, topic, source, hours, observed, expected, raised_at,
-            seen_at)
-        VALUES (:kind, :topic, :source, :hours, :observed, :expected, :raised_at, :seen_at)
+            seen_at, theme, watch)
+        VALUES (:kind, :topic, :source, :hours, :observed, :expected, :raised_at, :seen_at, :theme,
+            :watch)
         RETURNING id
     """
-    id = connection.scalar(text(statement), msgspec.structs.asdict(found))
+    id = int(connection.execute(text(statement), msgspec.structs.asdict(found)).scalar_one())
     _queue(connection, id, False, destinations, found.raised_at)
+    return id
+
+
+def add_comments(connection: Connection, id: int, keys: Collection[Key], own: bool = True) -> None:
+    statement = """
+        INSERT INTO earful.alert_comments AS known (alert, own, source, comment_id)
+        SELECT :id, :own, * FROM unnest(CAST(:sources AS text[]), CAST(:ids AS text[]))
+        ON CONFLICT (alert, source, comment_id) DO UPDATE SET own = true
+        WHERE excluded.own AND NOT known.own
+    """
+    columns = {"sources": [key[0] for key in keys], "ids": [key[1] for key in keys]}
+    connection.execute(text(statement), {"id": id, "own": own} | columns)
+
+
+def comments_of(
+    connection: Connection, id: int, own_only: bool = True, most: int | None = None
+) -> list[Key]:
+    """In the order in which they were added. Some may have been erased since."""
+    statement = """
+        SELECT source, comment_id FROM earful.alert_comments
+        WHERE alert = :id AND (own OR NOT :own_only) ORDER BY place LIMIT :most
+    """
+    rows = connection.execute(text(statement), {"id": id, "own_only": own_only, "most": most})
+    return [(source, comment_id) for source, comment_id in rows]
+
+
+def count_comments(connection: Connection, id: int, chosen: Filter | None = None) -> int:
+    """The incident's own comments that are still stored, and that the filter chooses."""
+    statement = """
+        SELECT count(*) FROM earful.alert_comments AS its
+        JOIN earful.comments ON (comments.source, id) = (its.source, comment_id)
+        WHERE alert = :id AND own AND {where}
+    """
+    composed = compose(statement, where=(chosen or Filter()).where())
+    return int(connection.execute(composed, {"id": id}).scalar_one())
+
+
+def forget_comments(connection: Connection, ended_before: datetime) -> None:
+    statement = """
+        DELETE FROM earful.alert_comments
+        WHERE alert IN (SELECT id FROM earful.alerts WHERE ended_at < :before)
+    """
+    connection.execute(text(statement), {"before": ended_before})
 
 
 def still_going(connection: Connection, id: int, now: datetime) -> None:
@@ -112,3 +167,12 @@ def settle(connection: Connection, delivery: Delivery, again_at: datetime | None
     )
     statement = f"{change} WHERE (alert, destination, is_end) = (:alert, :destination, :is_end)"
     connection.execute(text(statement), delivery._asdict() | {"again_at": again_at})
+
+
+def count_undelivered(connection: Connection, since: datetime) -> int:
+    """The alerts and briefs that a service has refused, and that were due again since then."""
+    statement = """
+        SELECT (SELECT count(*) FROM earful.deliveries WHERE attempts > 0 AND due_at > :since)
+            + (SELECT count(*) FROM earful.briefs WHERE attempts > 0 AND due_at > :since)
+    """
+    return int(connection.execute(text(statement), {"since": since}).scalar_one())

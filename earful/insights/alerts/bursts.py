@@ -10,7 +10,7 @@ from earful.insights.chance import CLUMPING, Array
 HISTORY_DAYS = 28
 # A source is watched once it has this much history.
 LEAST_DAYS, LEAST_COMMENTS = 2, 30
-# No smaller count can be surprising enough, so none is looked into.
+# A smaller count never raises an alert, so its history is not read.
 LEAST_COUNT = 8
 
 
@@ -25,20 +25,20 @@ class Level(NamedTuple):
     odds: float = np.inf
 
 
+# A sharp rise is one to this many times the usual.
 SHARP = 5
-# By the hours that are looked back over. The short window is quick, and the long ones see less.
-# One bar for the odds catches the most sharp rises for the false alerts that it costs: it asks
-# less surprise of a quiet hour, where a rise has little to show, and more of a busy one.
+# By the hours that are looked back over. The short window is quick, and the long ones catch slow
+# rises. The test on the odds lets a smaller count raise an alert in quiet hours, as at night.
 RAISE = {1: Level(2.0, 15.0, 11.3), 6: Level(2.0, 17.0), 24: Level(2.0, 17.0)}
 WINDOWS = tuple(RAISE)
-# Lower, so that an incident that wavers stays one incident.
+# An incident goes on while it reaches this lower level, so one that wavers stays one incident.
 HOLD = Level(1.5, 4.6)
 
 
 def samples(hours: int) -> list[tuple[int, int]]:
-    """The days back and hours aside of a window, and then of those that it is compared with.
+    """Offsets in days and hours: the window itself, then the earlier ones that show the usual.
 
-    One hour a day would take weeks to tell what is usual, so the hours beside it count too.
+    One hour a day is too little to go on, so the hours before and after it count too.
     """
     aside = (-1, 0, 1) if hours == 1 else (0,)
     return [(0, 0), *product(range(1, HISTORY_DAYS + 1), aside)]
@@ -62,7 +62,7 @@ def day_levels(comments: Array) -> Array:
         same = known[(back - 1) % 7 :: 7]
         # A weekday that has not been seen may be as busy as any that has.
         typical = np.median(same[same >= 0]) if (same >= 0).any() else known.max()
-        # The 20 keep a small source's ups and downs from passing for a weekly rhythm.
+        # Adding 20 keeps a small source's ups and downs from being taken for a weekly rhythm.
         levels[back::7] = (typical + 20) / (np.median(known[usable]) + 20)
     levels = levels.clip(0.25, 2)
     levels[1:] *= usable
@@ -85,11 +85,11 @@ def usual(past: Array, levels: Array, hours: int) -> tuple[Array, Array]:
     counts = past[..., usable] * (levels[0] / levels[1:][usable])
     taken = counts.shape[-1]
     days = taken * HISTORY_DAYS / len(samples(hours)[1:])
-    # An earlier incident must not pass for the usual.
+    # High counts are capped, so that an earlier incident does not raise the usual.
     high = np.quantile(counts, 0.8, axis=-1, keepdims=True)
     counts = np.minimum(counts, high + 3 * np.sqrt(CLUMPING * (high + 1)))
     mean = (counts.sum(-1) + 0.5) / taken
-    # Some topics swing by nature. With few days to go on, any of them may.
+    # Allow for counts that swing more than chance would, and for more where the history is short.
     swing = np.maximum(counts.var(-1) - 2 * CLUMPING * mean, (0.6 * mean / days**2) ** 2)
     return mean, CLUMPING * mean * (1 + 1 / taken) + swing
 

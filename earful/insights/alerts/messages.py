@@ -1,23 +1,31 @@
-"""Alerts in words. Quotes are read when one is shown, so what was erased is never quoted."""
+"""Alerts in words. Names and quotes are read when one is shown, so erased text is never used."""
 
+import re
 from datetime import datetime, timedelta
-from urllib.parse import urlencode
+from typing import NamedTuple
 
 from msgspec import Struct
 from sqlalchemy import Connection
 
-from earful.insights.alerts.rules import COUNTED, LONGEST_SILENCE
-from earful.storage.alerts import Incident, Kind, incidents
-from earful.storage.queries.comments import ShownComment, typical_quotes
-from earful.storage.queries.filters import Filter
+from earful import themes
+from earful.insights.alerts.incidents import problem_of
+from earful.insights.alerts.problems import Problem
+from earful.insights.alerts.rules import KEPT_FOR
+from earful.insights.alerts.silence import COUNTED
+from earful.insights.words import counted, link
+from earful.storage import alerts
+from earful.storage.alerts import Incident, Kind
+from earful.storage.queries.comments import EXCERPT, ShownComment, read_comments, typical_quotes
+from earful.storage.queries.filters import Filter, day_of
 from earful.storage.state import read_state
+from earful.storage.themes.catalog import Catalog, StoredTheme
+from earful.storage.themes.points import ShownPoint
 from earful.storage.topics.merges import Rules
+from earful.storage.watches import Watch, list_watches
 from earful.types import Polarity
 
 QUOTES = 3
 LISTED = 20
-# Older ones lapse, such as that of a source which was switched off for good.
-SHOWN_FOR = LONGEST_SILENCE
 
 
 class Alert(Struct):
@@ -32,56 +40,157 @@ class Alert(Struct):
     # The dashboard's query string that shows it.
     link: str
     quotes: list[ShownComment]
+    # The words to show of each quote.
+    excerpts: list[str]
+    # The problem that it is named for. One that has no theme yet has a name but no id.
+    theme: str | None
+    theme_id: int | None
+    # So far.
+    comments: int
+
+
+class Naming(NamedTuple):
+    """What an incident is about, by today's names."""
+
+    topic: str | None = None
+    theme: StoredTheme | None = None
+    problem: Problem | None = None
+    watch: Watch | None = None
+
+    @property
+    def name(self) -> str | None:
+        return self.theme.name if self.theme else self.problem and self.problem.name()
+
+    def typical_points(self, count: int) -> list[ShownPoint]:
+        if not self.problem:
+            return []
+        points, mean = self.problem
+        return points.only(themes.typical(points.vectors, points.quotes, mean, count)).shown
+
+
+def naming_of(connection: Connection, found: Incident) -> Naming:
+    if found.kind == "silent":
+        return Naming()
+    catalog = Catalog(connection)
+    watch = next((w for w in list_watches(connection) if w.id == found.watch), None)
+    theme = catalog.themes.get((watch.theme_id if watch else found.theme) or 0)
+    theme = theme and catalog.root(theme)
+    if watch and not theme:
+        return Naming(watch=watch)
+    problem = problem_of(connection, found, theme.id if theme else None)
+    if found.topic and problem and 2 * len(problem.points.keys()) <= found.observed:
+        problem = None  # the topic's comments do not agree on what is wrong
+    theme = theme or catalog.themes.get((problem and problem.theme) or 0)
+    return Naming(found.topic and Rules(connection).counted_as(found.topic), theme, problem, watch)
 
 
 def _amount(count: float) -> str:
     return "less than 1" if count < 1 else f"about {count:,.0f}"
 
 
-def _words(found: Incident, topic: str | None) -> tuple[str, str]:
-    hours = "an hour" if found.hours == 1 else f"{found.hours} hours"
+def _title(found: Incident, naming: Naming, name: str | None) -> str:
     if found.kind == "silent":
-        usual = f"over {COUNTED:,}" if found.expected >= COUNTED else _amount(found.expected)
-        detail = f"No comments for {hours}, where {usual} would be usual."
-        return f"{found.source} has gone silent", f"{detail} `earful status` shows its feed."
+        return f"{found.source} has gone silent"
+    if naming.watch:
+        return f"Watched theme: {name}" if name else f"Watch word: {naming.watch.words}"
+    if naming.theme:
+        return f"Burst of {naming.theme.kind}s: {name}"
+    if name:
+        return f"{'New problem' if found.expected < 1 else 'Burst of complaints'}: {name}"
     if found.kind == "new":
-        return (
-            f"New topic: {topic}",
-            f"{found.observed:,} mentions in {hours}, and next to none before.",
-        )
-    return (
-        f"Burst of complaints about {topic}",
-        f"{found.observed:,} complaints in {hours}, where {_amount(found.expected)} is usual.",
-    )
+        return f"New topic: {naming.topic}"
+    return f"Burst of complaints about {naming.topic}" if naming.topic else "Burst of complaints"
+
+
+def _detail(found: Incident, topic: str | None, comments: int) -> str:
+    """`topic` is given where the title does not name it."""
+    hours = "an hour" if found.hours == 1 else f"{found.hours} hours"
+    usual = _amount(found.expected)
+    if found.kind == "silent":
+        usual = f"over {COUNTED:,}" if found.expected >= COUNTED else usual
+        return f"No comments for {hours}, where {usual} would be usual."
+    if found.kind == "watch":
+        return f"{counted(comments, 'live comment')}."
+    if found.kind == "new":
+        first = f"{found.observed:,} mentions{f' of {topic}' if topic else ''} in {hours}"
+        first += ", and next to none before."
+    else:
+        what = f"complaints{f' about {topic}' if topic else ''}" if found.topic else "comments"
+        first = f"{found.observed:,} {what} in {hours}, where {usual} is usual."
+    if comments <= found.observed:
+        return first
+    return f"{comments:,} comments {'in all' if found.ended_at else 'so far'}. It began with {first}"
+
+
+def _around(text: str, at: int) -> str:
+    start = max(0, min(at - EXCERPT // 2, len(text) - EXCERPT))
+    return "…" * (start > 0) + text[start : start + EXCERPT] + "…" * (start + EXCERPT < len(text))
+
+
+def _quotes(
+    connection: Connection, found: Incident, naming: Naming, polarity: Polarity | None
+) -> list[tuple[ShownComment, str]]:
+    if naming.watch and not (naming.problem and found.observed >= QUOTES):
+        latest = read_comments(connection, alerts.comments_of(connection, found.id)[-QUOTES:])
+        word = re.search(r"\w+", naming.watch.words or "")
+        pattern = re.compile(rf"\b{word[0]}" if word else "", re.IGNORECASE)
+        places = [(c, pattern.search(c.text)) for c in reversed(latest) if c.text]
+        return [(c, _around(c.text, place.start() if place else 0)) for c, place in places]
+    if points := {point.key: point for point in naming.typical_points(QUOTES)}:
+        comments = read_comments(connection, list(points))
+        return [(c, _around(c.text, points[c.source, c.id].start)) for c in comments]
+    if not naming.topic:
+        return []
+    about = Filter(topic=naming.topic, since=found.since, until=found.ended_at)
+    comments = typical_quotes(connection, about, polarity, QUOTES)
+    return [(comment, comment.excerpt(naming.topic)) for comment in comments]
 
 
 def describe(connection: Connection, found: Incident, quoted: bool = True) -> Alert:
-    topic = found.topic and Rules(connection).counted_as(found.topic)
+    """An alert that no filter of the dashboard can show is always quoted."""
+    naming = naming_of(connection, found)
+    name, theme_id = naming.name, naming.theme.id if naming.theme else None
     polarity: Polarity | None = "negative" if found.kind == "burst" else None
-    since = found.raised_at - timedelta(hours=found.hours)
-    about = Filter(topic=topic, since=since, until=found.ended_at)
-    # From the day before, so that the page shows what was usual.
-    eve = (since - timedelta(1)).astimezone(read_state(connection).zone).date()
-    link = {"source": found.source, "topic": topic, "polarity": polarity, "since": eve}
+    comments = alerts.count_comments(connection, found.id)
+    about: dict[str, object] = {"source": found.source, "topic": naming.topic, "polarity": polarity}
+    if theme_id or found.kind == "problem":
+        about = {"theme": theme_id or "no theme"}
+    elif naming.watch:
+        about = {"search": naming.watch.words}
+    # From the day before, so that the page shows what was usual. A live comment may be days old.
+    since = found.since - timedelta(3 if naming.watch else 1)
+    quoted = quoted or not (theme_id or naming.topic)
+    quotes = _quotes(connection, found, naming, polarity) if quoted else []
     return Alert(
         found.id,
         found.kind,
-        topic,
+        naming.topic,
         found.source,
-        *_words(found, topic),
+        _title(found, naming, name),
+        _detail(found, naming.topic if name else None, comments),
         found.raised_at,
         found.ended_at,
-        "?" + urlencode({name: value for name, value in link.items() if value}),
-        typical_quotes(connection, about, polarity, QUOTES) if topic and quoted else [],
+        link(**about, since=day_of(since, read_state(connection).zone), until=found.ended_at),
+        [comment for comment, _ in quotes],
+        [excerpt for _, excerpt in quotes],
+        name,
+        theme_id,
+        comments,
     )
 
 
-def recent_alerts(connection: Connection, now: datetime) -> list[Alert]:
-    """Those that go on, with quotes, and then those that are over."""
-    rules = Rules(connection)
-    shown = [
+def shown_incidents(connection: Connection, now: datetime) -> list[Incident]:
+    """Those that go on, and then those that are over, without ignored topics or hidden themes."""
+    rules, catalog = Rules(connection), Catalog(connection)
+    hidden = {theme.id for theme in catalog.themes.values() if catalog.root(theme).hidden}
+    return [
         found
-        for found in incidents(connection, now - SHOWN_FOR)
-        if found.seen_at > now - SHOWN_FOR and not (found.topic and rules.is_ignored(found.topic))
-    ]
-    return [describe(connection, found, not found.ended_at) for found in shown[:LISTED]]
+        for found in alerts.incidents(connection, now - KEPT_FOR)
+        if found.seen_at > now - KEPT_FOR
+        and found.theme not in hidden
+        and not (found.topic and rules.is_ignored(found.topic))
+    ][:LISTED]
+
+
+def recent_alerts(connection: Connection, now: datetime) -> list[Alert]:
+    return [describe(connection, f, not f.ended_at) for f in shown_incidents(connection, now)]

@@ -10,26 +10,68 @@ from sqlalchemy import Connection, text
 from earful.storage.queries.counts import source_names
 from earful.storage.queries.filters import EARLIEST
 from earful.storage.queries.volume import newest_comment
+from earful.storage.themes.groups import COMPLAINING
 from earful.storage.write.plan import execute
+from earful.storage.write.versions import Key
 
 CLOCK_SKEW = timedelta(minutes=5)
 
+# A topic by its name, or a theme by its id.
+Subject = str | int
 Span = tuple[datetime, datetime]
 Rows = Sequence[Sequence[Any]]
 
 
 class Watched(NamedTuple):
     source: str
-    # Comments dated before this are history: it is when the source was first seen, or last had a
-    # file imported.
+    # When the source was first seen or last had a file imported. Earlier comments are history.
     since: datetime
     newest: datetime
     # When `newest` was first seen.
     heard_at: datetime
 
 
-def watch_sources(connection: Connection, now: datetime) -> list[Watched]:
-    """Notes what each source has delivered since the last look."""
+class Live(NamedTuple):
+    """The comments that may raise an alert: those of `span` that state their date."""
+
+    span: Span
+    # Each source counts from its time here. Other sources do not count.
+    starts: dict[str, datetime]
+    # What another model than the source's read does not count.
+    models: dict[str, str | None]
+
+    def parameters(self) -> dict[str, object]:
+        return {
+            "low": self.span[0],
+            "high": self.span[1],
+            "sources": list(self.starts),
+            "starts": list(self.starts.values()),
+            "models": [self.models[source] for source in self.starts],
+        }
+
+
+# One row for each live comment and each topic or theme in it. A theme's `topic` is null.
+_VOTES = """
+    WITH live AS MATERIALIZED (
+        SELECT source, id AS comment_id, created_at FROM earful.comments
+        JOIN unnest(CAST(:sources AS text[]), CAST(:starts AS timestamptz[]),
+            CAST(:models AS text[])) AS watched (source, start, model) USING (source)
+        WHERE created_at > :low AND created_at <= :high AND created_at > start AND dated
+        AND (labelled OR model_version = model)
+    ), votes AS (
+        SELECT live.*, topic, NULL AS theme, polarity = 'negative' AS complains
+        FROM live JOIN reporting.aspects AS its USING (source, comment_id)
+        WHERE its.created_at > :low AND its.created_at <= :high
+        UNION ALL
+        SELECT live.*, NULL, unnest(counted), true
+        FROM live JOIN earful.comment_themes AS its USING (source, comment_id)
+        WHERE its.created_at > :low AND its.created_at <= :high
+    )
+"""
+
+
+def note_sources(connection: Connection, now: datetime) -> None:
+    """Records what each source has delivered since the last look."""
     known = {row.source: row.newest for row in connection.execute(text("TABLE earful.watched"))}
     heard = [
         {"source": source, "since": now, "newest": newest, "heard_at": now}
@@ -40,16 +82,22 @@ def watch_sources(connection: Connection, now: datetime) -> list[Watched]:
     statement = """
         INSERT INTO earful.watched
         SELECT * FROM json_populate_recordset(NULL::earful.watched, :rows)
-        ON CONFLICT (source) DO UPDATE SET newest = excluded.newest, heard_at = excluded.heard_at;
+        ON CONFLICT (source) DO UPDATE SET newest = excluded.newest, heard_at = excluded.heard_at
+    """
+    execute(connection, statement, heard)
+
+
+def watched_sources(connection: Connection) -> list[Watched]:
+    statement = """
         SELECT source, greatest(since, (
             SELECT max(first_at) FROM earful.imports WHERE source = watched.source COLLATE "default"
         )), newest, heard_at FROM earful.watched ORDER BY source
     """
-    return list(starmap(Watched, execute(connection, statement, heard)))
+    return list(starmap(Watched, connection.execute(text(statement))))
 
 
 def newest_model(connection: Connection, source: Watched) -> str | None:
-    """The one that read the source's latest comment."""
+    """The model that read the source's latest comment."""
     statement = """
         SELECT model_version FROM earful.comments WHERE source = :source AND NOT labelled
         AND created_at <= :newest AND created_at > :newest - interval '2 days'
@@ -60,39 +108,36 @@ def newest_model(connection: Connection, source: Watched) -> str | None:
 
 
 def recent_counts(
-    connection: Connection,
-    span: Span,
-    starts: dict[str, datetime],
-    models: dict[str, str | None],
-    ended: dict[str, datetime],
-) -> Rows:
-    """Rows of topic, complaints and mentions, among comments that state their date.
-
-    Each source counts from its time in `starts`, and each topic from any that it has in `ended`.
-    What another model than the source's in `models` read is left out.
+    connection: Connection, live: Live, ended: dict[Subject, datetime]
+) -> dict[Subject, tuple[int, int]]:
+    """Complaints and mentions. A subject that is in `ended` counts only from its time there."""
+    statement = f"""{_VOTES}
+        SELECT votes.topic, votes.theme, count(*) FILTER (WHERE complains), count(*) FROM votes
+        LEFT JOIN unnest(CAST(:topics AS text[]), CAST(:themes AS integer[]),
+            CAST(:ends AS timestamptz[])) AS earlier (topic, theme, ended)
+        ON earlier.topic = votes.topic OR earlier.theme = votes.theme
+        WHERE ended IS NULL OR created_at > ended GROUP BY 1, 2
     """
-    statement = """
-        SELECT topic, count(*) FILTER (WHERE polarity = 'negative'), count(*)
-        FROM reporting.aspects
-        JOIN unnest(CAST(:sources AS text[]), CAST(:starts AS timestamptz[]),
-            CAST(:models AS text[])) AS watched (source, start, model) USING (source)
-        LEFT JOIN unnest(CAST(:topics AS text[]), CAST(:ends AS timestamptz[]))
-            AS earlier (topic, ended) USING (topic)
-        WHERE created_at > :low AND created_at <= :high AND created_at > greatest(start, ended)
-        AND (corrected OR model_version = model)
-        AND (SELECT dated FROM earful.comments WHERE (source, id) = (aspects.source, comment_id))
-        GROUP BY topic
-    """
-    parameters = {
-        "low": span[0],
-        "high": span[1],
-        "sources": list(starts),
-        "starts": list(starts.values()),
-        "models": [models[source] for source in starts],
-        "topics": list(ended),
+    parameters = live.parameters() | {
+        "topics": [subject if isinstance(subject, str) else None for subject in ended],
+        "themes": [subject if isinstance(subject, int) else None for subject in ended],
         "ends": list(ended.values()),
     }
-    return connection.execute(text(statement), parameters).all()
+    rows = connection.execute(text(statement), parameters)
+    return {theme if topic is None else topic: (bad, all) for topic, theme, bad, all in rows}
+
+
+def recent_comments(
+    connection: Connection, live: Live, subject: Subject, complaints_only: bool = True
+) -> list[Key]:
+    """The live comments on a topic or theme, the newest first."""
+    statement = f"""{_VOTES}
+        SELECT source, comment_id FROM votes
+        WHERE {"topic" if isinstance(subject, str) else "theme"} = :subject
+        AND (complains OR NOT :only) GROUP BY 1, 2 ORDER BY max(created_at) DESC, 1, 2
+    """
+    parameters = live.parameters() | {"subject": subject, "only": complaints_only}
+    return [(source, id) for source, id in connection.execute(text(statement), parameters)]
 
 
 def _numbered(spans: Iterable[Span]) -> tuple[str, dict[str, object]]:
@@ -104,23 +149,44 @@ def _numbered(spans: Iterable[Span]) -> tuple[str, dict[str, object]]:
     return table, {"lows": list(lows), "highs": list(highs)}
 
 
-def past_counts(connection: Connection, spans: Iterable[Span], topics: list[str]) -> Rows:
-    """Rows of span's index, source, stored topic, complaints and mentions.
+def past_counts(connection: Connection, spans: Iterable[Span], subjects: list[Subject]) -> Rows:
+    """Rows of span's index, source, stored topic or theme, complaints and mentions.
 
-    An hour that a span covers in part counts in part.
+    An hour that a span covers in part counts in part. The subjects are all topics or all themes.
     """
     table, parameters = _numbered(spans)
+    totals, name, complaints, mentions = (
+        ("hourly", "topic", "negative", "(positive + negative + neutral)")
+        if isinstance(subjects[0], str)
+        else ("theme_hours", "theme", "comments", "comments")
+    )
     statement = f"""
         SELECT place - 1, counted.* FROM {table}, LATERAL (
-            SELECT source, topic, sum(negative * part), sum((positive + negative + neutral) * part)
-            FROM earful.hourly, date_part(
+            SELECT source, {name}, sum({complaints} * part), sum({mentions} * part)
+            FROM earful.{totals}, date_part(
                 'epoch', (least(high, hour + interval '1 hour') - greatest(low, hour)) / 3600
             ) AS part
-            WHERE hour > low - interval '1 hour' AND hour < high AND topic = ANY(:topics)
-            GROUP BY source, topic
+            WHERE hour > low - interval '1 hour' AND hour < high AND {name} = ANY(:subjects)
+            GROUP BY source, {name}
         ) AS counted
     """
-    return connection.execute(text(statement), parameters | {"topics": topics}).all()
+    return connection.execute(text(statement), parameters | {"subjects": subjects}).all()
+
+
+def past_complaints(
+    connection: Connection, spans: list[Span], sources: list[str], most: int
+) -> list[Key]:
+    """Up to `most` complaining comments, in equal numbers from the end of each span."""
+    table, parameters = _numbered(spans)
+    statement = f"""
+        SELECT found.* FROM {table}, LATERAL (
+            SELECT source, comment_id FROM earful.comment_themes
+            WHERE created_at > low AND created_at <= high AND source = ANY(:sources)
+            AND {COMPLAINING} = ANY(counted) ORDER BY created_at DESC LIMIT :each
+        ) AS found
+    """
+    parameters |= {"sources": sources, "each": most // len(spans)}
+    return [(source, id) for source, id in connection.execute(text(statement), parameters)]
 
 
 def comments_within(

@@ -11,7 +11,7 @@ from earful.storage.queries.filters import EARLIEST, LATEST, Filter, day_of, mid
 from earful.storage.state import read_state
 from earful.storage.tables import compose
 from earful.storage.themes.tables import comment_themes
-from earful.types import RESERVED_TAGS
+from earful.types import ROW_TAG
 
 SAMPLED = 12_000
 # A narrow filter looks through up to this many times as many comments to fill its sample.
@@ -41,7 +41,7 @@ _SEGMENTS = f"""
             ('rating', 'rating', CAST(stars AS text))
         UNION ALL
         SELECT 'tag', key, value FROM earful.comments, jsonb_each_text(tags)
-        WHERE (comments.source, id) = (one.source, comment_id) AND NOT starts_with(key, :reserved)
+        WHERE (comments.source, id) = (one.source, comment_id) AND key <> :hidden
         AND jsonb_typeof(tags -> key) IN ('string', 'number', 'boolean')
         AND length(key) <= {LONGEST_TAG} AND length(value) <= {LONGEST_TAG}
     ) AS segment (kind, name, value) WHERE value <> '' GROUP BY 1, 2, 3
@@ -113,7 +113,7 @@ def _ask(
 def segment_counts(connection: Connection, chosen: Filter, theme: int) -> list[SegmentCount]:
     """The sampled comments of each source, subject, rating and value of a tag."""
     days = _days(connection, chosen)
-    rows = _ask(connection, _SEGMENTS, chosen, days, theme=theme, reserved=RESERVED_TAGS)
+    rows = _ask(connection, _SEGMENTS, chosen, days, theme=theme, hidden=ROW_TAG)
     return sorted(SegmentCount(*row) for row in rows)
 
 
