@@ -8,8 +8,10 @@ from earful.cli.common.filtering import with_filter
 from earful.cli.common.options import format_option
 from earful.cli.common.tables import write_rows
 from earful.cli.common.terminal import escape, note
-from earful.insights.changes import Changes, Side, TopicChange, what_changed
+from earful.insights.changes import Changes, what_changed
+from earful.insights.topic_changes import Side, TopicChange
 from earful.insights.empty import why_empty
+from earful.insights.words import shortened
 from earful.storage.queries.filters import Filter
 from earful.storage.state import read_state
 
@@ -19,7 +21,7 @@ from earful.storage.state import read_state
 @click.option("--limit", type=click.IntRange(1), default=8, show_default=True, help="Topics.")
 @format_option("table", "json")
 def command(connection: Connection, chosen: Filter, limit: int, form: str) -> None:
-    """Explain the move in net between two periods, topic by topic.
+    """Say which problems rose, and explain the move in net, topic by topic.
 
     Without --since, the period is the latest that has enough comments, from a week up.
     """
@@ -30,7 +32,8 @@ def command(connection: Connection, chosen: Filter, limit: int, form: str) -> No
     if form == "json":
         click.echo(msgspec.json.encode(found))
     elif not problem:
-        _show(found, zone)
+        _show_themes(found)
+        _show_topics(found, zone)
 
 
 def _period(side: Side, zone: tzinfo) -> str:
@@ -59,8 +62,18 @@ def _row(topic: TopicChange, doubt: str) -> list[object]:
     ]
 
 
-def _show(found: Changes, zone: tzinfo) -> None:
-    click.secho(escape(found.summary), bold=True)
+def _show_themes(found: Changes) -> None:
+    for theme in found.themes:
+        click.secho(escape(theme.sentence), bold=True)
+        for point in theme.quotes:
+            click.echo(escape(f"  “{shortened(point.quote)}” ({point.source})"))
+        click.echo()
+    if not found.themes:
+        click.secho(f"{found.theme_summary}\n", bold=True)
+
+
+def _show_topics(found: Changes, zone: tzinfo) -> None:
+    click.secho(escape(found.net_summary), bold=True)
     for name, side in (("Before", found.before), ("After", found.after)):
         click.echo(f"{name + ':':<8}{_period(side, zone)}, {side.mentions:,} mentions")
     if found.change is None:

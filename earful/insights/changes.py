@@ -1,229 +1,160 @@
-"""Splits the move in net between two periods over topics.
-
-Net is the sum of each topic's share of the mentions times its own net. So its move has two parts
-for each topic: from the share moving, and from the topic's net moving. Weighing each by the mean
-of the other leaves no remainder. A share is weighed by how far the topic's net lies from the
-overall one, so that more talk of an average topic explains nothing.
-"""
+"""What changed between two periods: first the problems that rose, and then the move in net."""
 
 from datetime import datetime
-from statistics import NormalDist
-from typing import Literal, NamedTuple
 
-import numpy as np
-from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 from sqlalchemy import Connection
 
 from earful.errors import EarfulError
-from earful.insights.chance import CLEAR, Array, count_move, net_move, net_of
-from earful.insights.overview import MOST_SEARCHED, Opinions, opinions
-from earful.insights.periods import period_before, recent_period
-from earful.storage.queries.comments import ShownComment, typical_quotes
-from earful.storage.queries.counts import Counts, counts_side_by_side
+from earful.insights.alerts.bursts import LEAST_COUNT
+from earful.insights.alerts.messages import Naming, naming_of, shown_incidents
+from earful.insights.overview import MOST_SEARCHED
+from earful.insights.periods import is_incomplete, period_before, recent_period
+from earful.insights.theme_changes import (
+    QUOTES,
+    Span,
+    ThemeChange,
+    describe_rise,
+    earlier_history,
+    rise_over,
+    rises_in,
+)
+from earful.insights.topic_changes import NetChanges, net_changes
+from earful.insights.words import counted, link, moment_words
+from earful.storage.alerts import Incident, count_comments
 from earful.storage.queries.filters import Filter
 from earful.storage.queries.model_versions import are_alike, readers
 from earful.storage.queries.volume import comments_around
 from earful.storage.state import read_state
-from earful.types import POLARITIES
+from earful.storage.themes.catalog import is_recounting, list_themes
+from earful.storage.themes.counts import theme_counts
+from earful.storage.themes.groups import READ
 
-Reason = Literal[
-    "new",
-    "gone",
-    "talked about more",
-    "talked about less",
-    "larger share",
-    "smaller share",
-    "liked more",
-    "liked less",
-]
-QUOTES = 2
-NEW_TOPICS = 5
-# A topic with fewer mentions cannot stand out from noise. A new one is named from three.
-TESTED_FROM = 8
-NAMED_FROM = 3
+MOST_RISES = 5
 
 
-class Side(Opinions):
-    since: datetime
-    until: datetime
+class Changes(NetChanges, kw_only=True):
+    """`summary` is the clearest rise of a problem or, if there is none, `net_summary`."""
+
+    # The clearest first.
+    themes: list[ThemeChange]
+    theme_summary: str
+    net_summary: str
+    # False where the data begins inside the earlier period, so that only shares can be compared.
+    comparable: bool
 
 
-class TopicChange(Struct):
-    topic: str
-    # Its part of the move in overall net: `from_volume + from_opinion`.
-    part: float
-    from_volume: float
-    from_opinion: float
-    # What moved by more than chance would, the weightier first.
-    reasons: list[Reason]
-    noise: bool
-    before: Opinions
-    after: Opinions
-    quotes: list[ShownComment]
-
-
-class Changes(Struct):
-    before: Side
-    after: Side
-    # None if either period has no mentions. Otherwise `rest` plus every topic's `part`.
-    change: float | None
-    noise: bool
-    summary: str
-    topics: list[TopicChange] = []
-    rest: float = 0.0
-    other_topics: int = 0
-    # The most mentioned of those that the earlier period does not have.
-    new_topics: list[TopicChange] = []
-    # More than one model scored the two periods. No topic then has a reason, and none is new.
-    model_changed: bool = False
-
-
-class Parts(NamedTuple):
-    volume: Array
-    opinion: Array
-
-
-def split_move(before: Counts, after: Counts) -> Parts:
-    """Both have a row for each topic, and at least one mention."""
-    earlier, later = before.sum(1), after.sum(1)
-    shares = earlier / earlier.sum(), later / later.sum()
-    # A topic that one period lacks has no opinion to compare: all its part is from volume.
-    old = np.where(earlier > 0, net_of(before), net_of(after))
-    new = np.where(later > 0, net_of(after), old)
-    overall = (net_of(before.sum(0)) + net_of(after.sum(0))) / 2
-    volume = (shares[1] - shares[0]) * ((old + new) / 2 - overall)
-    return Parts(volume, (shares[0] + shares[1]) / 2 * (new - old))
-
-
-class Verdicts:
-    """Which topics moved by more than chance, allowing for how many were looked at."""
-
-    def __init__(self, before: Counts, after: Counts, later_time: float) -> None:
-        self._earlier, self._later = earlier, later = before.sum(1), after.sum(1)
-        tested = earlier + later >= TESTED_FROM
-        # Two tests a topic, each in two directions, share the 5%.
-        clear = -NormalDist().inv_cdf(0.05 / (4 * max(1, tested.sum())))
-
-        def beyond_chance(move: Array) -> Array:
-            direction: Array = np.sign(move) * (tested & (abs(move) > clear))
-            return direction
-
-        later_mentions = later.sum() / (earlier.sum() + later.sum())
-        share, self._count = (count_move(earlier, later, p) for p in (later_mentions, later_time))
-        # A surge elsewhere must not hide a topic that came from nothing.
-        appeared = (earlier == 0) & (share > CLEAR)
-        self._share = beyond_chance(np.where(appeared, np.maximum(share, self._count), share))
-        self._opinion = beyond_chance(net_move(before, after))
-        self.real = (self._share != 0) | (self._opinion != 0)
-
-    def reasons(self, at: int, parts: Parts) -> list[Reason]:
-        found: list[Reason] = []
-        if not self._earlier[at] or not self._later[at]:
-            return ["new" if self._later[at] else "gone"]
-        if direction := self._share[at]:
-            # A share also moves when it is the other topics that are talked about more, or less.
-            if direction * self._count[at] > CLEAR:
-                found.append("talked about more" if direction > 0 else "talked about less")
-            else:
-                found.append("larger share" if direction > 0 else "smaller share")
-        if direction := self._opinion[at]:
-            found.append("liked more" if direction > 0 else "liked less")
-        return found if abs(parts.volume[at]) >= abs(parts.opinion[at]) else found[::-1]
-
-
-def _summary(found: Changes) -> str:
-    assert found.change is not None
-    before, after = (f"{side.net:+z.2f}" for side in (found.before, found.after))
-    moved = f"Net {'rose' if found.change > 0 else 'fell'} from {before} to {after}"
-    if before == after:
-        moved = f"Net stayed close to {after}"
-    if found.model_changed:
-        return (
-            f"{moved}, but different models scored these comments, so that may not be opinion. "
-            "`earful rescore` makes them comparable."
-        )
-    real = [topic for topic in found.topics if not topic.noise]
-    if found.noise:
-        beneath = f" Beneath it, {real[0].topic} did move." if real else ""
-        return f"{moved}, which is within noise.{beneath}"
-    if causes := [topic for topic in real if topic.part * found.change > 0]:
-        lead = causes[0]
-        # One of a topic's two pieces may push against the move, and is then no cause of it.
-        reasons = [
-            reason
-            for reason in lead.reasons
-            if reason in ("new", "gone")
-            or found.change * (lead.from_opinion if "liked" in reason else lead.from_volume) > 0
+class _Comparison:
+    def __init__(self, connection: Connection, chosen: Filter, now: datetime) -> None:
+        self._connection, self._now = connection, now
+        self._is_default = not chosen.since
+        self._is_versus = bool(chosen.versus_since or chosen.versus_until)
+        self._zone = read_state(connection).zone
+        chosen = replace(chosen, topic=None, theme=None)
+        if not chosen.since:
+            chosen, _ = recent_period(connection, chosen, now)
+        earlier = period_before(chosen, self._zone, now)
+        if not (earlier and earlier.since and earlier.until and chosen.since):
+            raise EarfulError("That period has not begun, so there is nothing to compare.")
+        self._before = Span(earlier.since, earlier.until)
+        self._after = Span(chosen.since, min(chosen.until or now, now))
+        self.earlier = earlier
+        self.later = replace(chosen, until=self._after.until, versus_since=None, versus_until=None)
+        spans = self._before, self._after
+        if chosen.search and max(comments_around(connection, *s) for s in spans) > MOST_SEARCHED:
+            raise EarfulError(
+                f"A search is counted in up to {MOST_SEARCHED:,} comments. Take fewer days."
+            )
+        reads = [read for period in (earlier, chosen) for read in readers(connection, period, "year")]
+        self.model_changed = not are_alike(reads)
+        # The alerts that the filter's comments took part in, with the number of those comments.
+        self.alerts = [
+            (found, naming_of(connection, found), count)
+            for found in shown_incidents(connection, now)
+            if found.kind in ("burst", "problem")
+            and (count := count_comments(connection, found.id, self.later)) >= LEAST_COUNT
         ]
-        return f"{moved}, led by {lead.topic}{': ' if reasons else ''}{' and '.join(reasons)}."
-    return f"{moved}. No one topic stands out from noise."
+
+    def _new_problem(self, found: Incident, naming: Naming, count: int) -> ThemeChange:
+        span = self._span_of(found)
+        read = theme_counts(self._connection, replace(self.later, **span._asdict()))[READ]
+        name, share = naming.name or "", count / max(read, count)
+        since = moment_words(span.since, self._zone, self._now)
+        return ThemeChange(
+            name,
+            None,
+            f"{name}: {counted(count, 'comment')} in a burst, since {since}.",
+            count,
+            share,
+            share * found.expected / found.observed,
+            *span,
+            None,
+            naming.typical_points(QUOTES),
+            link(theme="no theme", since=span.since, until=found.ended_at),
+        )
+
+    def _span_of(self, found: Incident) -> Span:
+        since, until = self._after
+        return Span(max(found.since, since), min(found.ended_at or until, until))
+
+    def themes(self) -> tuple[list[ThemeChange], str]:
+        """The rises, and a sentence for when there are none."""
+        connection, later = self._connection, self.later
+        names = {t.id: t.name for t in list_themes(connection) if t.side == "problem"}
+        if is_recounting(connection):
+            return [], "Themes are being counted again, so they are not compared just now."
+        spans, rises = [self._before, self._after], []
+        if self._is_default and not (self._is_versus or later.search):
+            spans = earlier_history(connection, later, self._before) + spans
+        if not self.model_changed:
+            in_order = not self._is_versus and self._before.until == self._after.since
+            rises = list(rises_in(connection, later, spans, list(names), in_order))[:MOST_RISES]
+        # A burst of an hour may not show in a week's share, but it is no noise.
+        unthemed = []
+        for found, naming, count in self.alerts:
+            if not naming.theme:
+                unthemed += [self._new_problem(found, naming, count)] if naming.problem else []
+            elif naming.theme.id in names.keys() - {risen.theme for risen in rises}:
+                span = self._span_of(found)
+                risen = rise_over(connection, later, naming.theme.id, span, self._before)
+                rises += [risen] if risen else []
+        end, now = self._after.until, self._now
+        changes = [describe_rise(connection, later, r, names[r.theme], end, now) for r in rises]
+        if not names:
+            otherwise = "There are no themes to compare yet."
+        elif self.model_changed:
+            otherwise = "Different models read these comments, so themes are not compared."
+        else:
+            otherwise = "No problem's share of comments rose beyond chance."
+        return changes + unthemed, otherwise
+
+
+def theme_changes(
+    connection: Connection, chosen: Filter, now: datetime
+) -> tuple[list[ThemeChange], str]:
+    """The problems that rose, as in `what_changed`, and a sentence for when there are none."""
+    return _Comparison(connection, chosen, now).themes()
 
 
 def what_changed(connection: Connection, chosen: Filter, now: datetime, listed: int = 6) -> Changes:
-    """Compares the filter's period with `period_before`. The filter's topic is not used."""
-    chosen = replace(chosen, topic=None)
-    if not chosen.since:
-        chosen, _ = recent_period(connection, chosen, now)
-    earlier = period_before(chosen, read_state(connection).zone, now)
-    if not (earlier and earlier.since and earlier.until and chosen.since):
-        raise EarfulError("That period has not begun, so there is nothing to compare.")
-    since, until = earlier.since, earlier.until
-    end = min(chosen.until or now, now)
-
-    spans = (since, until), (chosen.since, end)
-    if chosen.search and max(comments_around(connection, *span) for span in spans) > MOST_SEARCHED:
-        raise EarfulError(
-            f"A search is counted in up to {MOST_SEARCHED:,} comments. Take fewer days."
-        )
-
-    names, (before, after) = counts_side_by_side(connection, [earlier, chosen])
-    totals = before.sum(0), after.sum(0)
-    sides = Side(*opinions(totals[0]), since, until), Side(*opinions(totals[1]), chosen.since, end)
-    if sides[0].net is None or sides[1].net is None:
-        which = "This period" if sides[1].net is None else "The earlier period"
-        return Changes(*sides, None, True, f"{which} has no mentions, so nothing is compared.")
-
-    parts = split_move(before, after)
-    whole = parts.volume + parts.opinion
-    later_time = (end - chosen.since) / (end - chosen.since + (until - since))
-    verdicts = Verdicts(before, after, later_time)
-    model_changed = not are_alike(
-        [read for period in (earlier, chosen) for read in readers(connection, period, "year")]
+    """Compares the filter's period with `period_before`. Its topic and theme are not used."""
+    periods = _Comparison(connection, chosen, now)
+    comparable = not is_incomplete(connection, periods.earlier, periods.later)
+    bursting = {naming.topic for _, naming, _ in periods.alerts if naming.topic}
+    net = net_changes(
+        connection,
+        periods.earlier,
+        periods.later,
+        listed,
+        comparable,
+        periods.model_changed,
+        bursting,
     )
-
-    def describe(at: int) -> TopicChange:
-        name = names[at]
-        # Quotes come from the side that grew the most or, if none did, from the one that shrank.
-        growth = after[at] / totals[1].sum() - before[at] / totals[0].sum()
-        side = int(growth.argmax() if growth.max() > 0 else growth.argmin())
-        about = replace(chosen if after[at, side] else earlier, topic=name)
-        return TopicChange(
-            name,
-            float(whole[at]),
-            float(parts.volume[at]),
-            float(parts.opinion[at]),
-            [] if model_changed else verdicts.reasons(at, parts),
-            model_changed or not verdicts.real[at],
-            Opinions(*opinions(before[at])),
-            Opinions(*opinions(after[at])),
-            typical_quotes(connection, about, POLARITIES[side], QUOTES),
-        )
-
-    order = np.lexsort((-abs(whole), ~verdicts.real | model_changed))
-    described = {at: describe(at) for at in order[:listed].tolist()}
-    # What only another model finds is not new.
-    unseen = np.where(before.any(1) | model_changed, 0, after.sum(1))
-    newest = np.argsort(-unseen, kind="stable")[:NEW_TOPICS].tolist()
-    found = Changes(
-        *sides,
-        change=sides[1].net - sides[0].net,
-        noise=bool(abs(net_move(*totals)) < CLEAR),
-        summary="",
-        topics=list(described.values()),
-        rest=float(whole[order[listed:]].sum()),
-        other_topics=len(order[listed:]),
-        new_topics=[described.get(at) or describe(at) for at in newest if unseen[at] >= NAMED_FROM],
-        model_changed=model_changed,
+    themes, otherwise = periods.themes()
+    return Changes(
+        **asdict(net) | {"summary": themes[0].sentence if themes else net.summary},
+        themes=themes,
+        theme_summary=themes[0].sentence if themes else otherwise,
+        net_summary=net.summary,
+        comparable=comparable,
     )
-    return replace(found, summary=_summary(found))

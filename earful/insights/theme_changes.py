@@ -16,7 +16,6 @@ from earful.insights.words import counted, date_words, link, moment_words, perce
 from earful.storage.queries.filters import EARLIEST, Filter, Grain, day_of, midnight
 from earful.storage.queries.model_versions import readers
 from earful.storage.state import read_state
-from earful.storage.themes.catalog import list_themes
 from earful.storage.themes.counts import theme_counts, theme_series
 from earful.storage.themes.groups import READ
 from earful.storage.themes.points import ShownPoint
@@ -156,7 +155,3 @@ def describe_rise(
         theme_quotes(connection, during, risen.theme, QUOTES),
         link(theme=risen.theme, since=since, until=until < now and until),
     )
-
-
-def problem_names(connection: Connection) -> dict[int, str]:
-    return {theme.id: theme.name for theme in list_themes(connection) if theme.side == "problem"}

@@ -1,5 +1,6 @@
-"""Numbers, dates and links, as sentences give them."""
+"""Numbers, dates, links and quotes, as sentences and messages give them."""
 
+import re
 from datetime import datetime, time, timedelta, tzinfo
 from urllib.parse import urlencode
 
@@ -34,3 +35,14 @@ def link(**parameters: object) -> str:
         if value
     }
     return "?" + urlencode(given)
+
+
+def shortened(text: str, longest: int = 200) -> str:
+    """On one line, and cut at a space if it is too long."""
+    text = " ".join(text.split())
+    return text if len(text) <= longest else text[:longest].rsplit(" ", 1)[0] + "…"
+
+
+def inert(text: str) -> str:
+    """For chat services. A zero-width space keeps users' words from becoming a mention or link."""
+    return re.sub(r"[@<]|\](?=\()", "\\g<0>\u200b", " ".join(text.split()))

@@ -27,6 +27,7 @@ def periodic_jobs(engine: Engine, settings: Settings) -> list[Job]:
     from earful.learning.rescoring import catch_up
     from earful.learning.themes import update_themes
     from earful.workers.alerting import alert_jobs
+    from earful.workers.weekly_brief import brief_jobs
 
     # `model` applies only at the start. Later, it would undo a model that has gone live since.
     settings = replace(settings, model=None)
@@ -37,6 +38,7 @@ def periodic_jobs(engine: Engine, settings: Settings) -> list[Job]:
         # While one run trains, a second goes on reporting that the scheduler is alive.
         Job("retrain", retrain, schedule.TICK_SECONDS, locks_itself=True, instances=2),
         *alert_jobs(engine, settings),
+        *brief_jobs(engine, settings),
     ]
     if settings.alerts.enabled:
         rescore = partial(catch_up, engine, settings)

@@ -13,10 +13,9 @@ from earful.insights.alerts.problems import LATEST, Complaints, Problem, main_pr
 from earful.storage import alerts
 from earful.storage.alerts import Incident, Kind
 from earful.storage.queries import activity
-from earful.storage.queries.activity import Subject
+from earful.storage.queries.activity import Subject, problem_points
 from earful.storage.themes.catalog import Catalog, is_recounting
 from earful.storage.themes.groups import COMPLAINING
-from earful.storage.themes.points import problem_points
 from earful.storage.topics.merges import Rules
 from earful.storage.write.versions import Key
 

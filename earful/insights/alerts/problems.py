@@ -12,9 +12,10 @@ from earful.insights.alerts.bursts import LEAST_COUNT
 from earful.insights.alerts.history import COMPLAINTS, Window, WindowCounts
 from earful.insights.chance import CLUMPING, Array
 from earful.storage.queries import activity
+from earful.storage.queries.activity import problem_points
 from earful.storage.themes.catalog import side_mean
 from earful.storage.themes.groups import COMPLAINING
-from earful.storage.themes.points import Points, problem_points
+from earful.storage.themes.points import Points
 from earful.storage.write.versions import Key
 from earful.themes.finding import CLOSE
 from earful.themes.space import centred, unit

@@ -34,4 +34,4 @@ def check_watches(connection: Connection, now: datetime, destinations: Sequence[
             raised = Incident("watch", None, None, 0, len(keys), 0, now, now, watch=watch.id)
             id = going.get(watch.id) or alerts.begin(connection, raised, destinations)
             alerts.add_comments(connection, id, keys)
-    return bool(arrivals)
+    return len(arrivals) > AT_ONCE // 2

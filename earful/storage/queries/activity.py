@@ -5,12 +5,14 @@ from datetime import datetime, timedelta
 from itertools import starmap
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, text
+from sqlalchemy import ARRAY, Connection, Text, cast, func, select, text, true, tuple_
 
 from earful.storage.queries.counts import source_names
 from earful.storage.queries.filters import EARLIEST
 from earful.storage.queries.volume import newest_comment
 from earful.storage.themes.groups import COMPLAINING
+from earful.storage.themes.points import OF_SIDE, Points, read_points
+from earful.storage.themes.tables import comment_themes
 from earful.storage.write.plan import execute
 from earful.storage.write.versions import Key
 
@@ -212,3 +214,13 @@ def mentions_before(connection: Connection, topics: list[str], moment: datetime,
     """
     parameters = {"topics": topics, "moment": moment, "most": most}
     return int(connection.execute(text(statement), parameters).scalar_one())
+
+
+def problem_points(connection: Connection, keys: Sequence[Key]) -> Points:
+    """The comments' specific complaints, requests and questions, with their vectors."""
+    sources, ids = (cast([key[at] for key in keys], ARRAY(Text)) for at in (0, 1))
+    asked = func.unnest(sources, ids).table_valued("source", "id").render_derived("asked")
+    own = comment_themes.c
+    is_asked = tuple_(own.source, own.comment_id) == tuple_(asked.c.source, asked.c.id)
+    rows = select(comment_themes).where(is_asked).limit(1).lateral()
+    return read_points(connection, select(rows).select_from(asked.join(rows, true())), OF_SIDE["problem"], None)
