@@ -1,8 +1,5 @@
-import json
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from itertools import count
 
 import pytest
@@ -47,30 +44,6 @@ def usual(engine):
     """Eight days of two complaints an hour, watched since noon."""
     say(engine, "-battery +screen", 2 * 24 * 8, -24 * 8, 0)
     assert check(engine, 0) == []
-
-
-@pytest.fixture
-def service():
-    """Stands in for a chat service. It fails while `down` is set."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            if not server.down:
-                server.messages.append(message)
-            self.send_response(500 if server.down else 200)
-            self.end_headers()
-
-        def log_message(self, *_):
-            pass
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.messages, server.down = [], False
-        url = f"json://user:hunter2@127.0.0.1:{server.server_port}/"
-        server.settings = Settings(alerts=AlertSettings(notify=[url]))
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        yield server
-        server.shutdown()
 
 
 def restart(engine, service, hour):

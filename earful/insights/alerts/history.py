@@ -18,7 +18,6 @@ from earful.storage.queries.model_versions import readers
 from earful.storage.queries.volume import first_days
 from earful.storage.state import read_state
 from earful.storage.themes.counts import theme_series
-from earful.storage.topics.merges import Rules
 
 HOUR = timedelta(hours=1)
 COMPLAINTS, MENTIONS = 0, 1
@@ -109,26 +108,22 @@ class History:
         # History alerts nobody, but what was written within the hour is news however it came.
         starts = {s.source: min(s.since, high - HOUR) for s in self._watched if s.source in levels}
         window = Window(hours, Live((low, high), starts, self._models), earlier, {})
+        recent = activity.recent_counts(self._connection, window.live, themes is not None, ended)
         counts = {
             subject: np.array(count)
-            for subject, count in activity.recent_counts(self._connection, window.live, ended).items()
-            if (isinstance(subject, str) if themes is None else subject in themes)
+            for subject, count in recent.items()
+            if (themes is None or subject in themes)
             and (count[MENTIONS] >= LEAST_COUNT or subject in also)
         }
         if not counts:
             return window
-        rules = Rules(self._connection)
-        places: dict[Subject, int] = {
-            member: at
-            for at, subject in enumerate(counts)
-            for member in (rules.under(subject) if isinstance(subject, str) else [subject])
-        }
+        places = {subject: at for at, subject in enumerate(counts)}
         past = {source: np.zeros((len(counts), 2, len(earlier))) for source in levels}
-        for back, source, member, *count in activity.past_counts(
+        for back, source, subject, *count in activity.past_counts(
             self._connection, earlier, list(places)
         ):
             if source in past:
-                past[source][places[member], :, back] += count
+                past[source][places[subject], :, back] += count
         mean, variance = np.sum([bursts.usual(past[s], levels[s], hours) for s in levels], axis=0)
         window.counts.update(
             zip(counts, map(WindowCounts, counts.values(), mean, variance), strict=True)

@@ -52,24 +52,27 @@ class Live(NamedTuple):
         }
 
 
-# One row for each live comment and each topic or theme in it. A theme's `topic` is null.
-_VOTES = """
-    WITH live AS MATERIALIZED (
-        SELECT source, id AS comment_id, created_at FROM earful.comments
+_TOPIC_VOTES = """
+    SELECT source, comment_id, created_at, topic AS subject, negative AS complaints,
+        positive + negative + neutral AS mentions FROM earful.votes
+"""
+_THEME_VOTES = """
+    SELECT source, comment_id, created_at, theme AS subject, 1 AS complaints, 1 AS mentions
+    FROM earful.comment_themes, unnest(counted) AS theme
+"""
+
+
+def _live_votes(of_themes: bool) -> str:
+    """A row for each live comment and each topic or theme in it."""
+    return f"""(
+        SELECT vote.* FROM ({_THEME_VOTES if of_themes else _TOPIC_VOTES}) AS vote
         JOIN unnest(CAST(:sources AS text[]), CAST(:starts AS timestamptz[]),
             CAST(:models AS text[])) AS watched (source, start, model) USING (source)
-        WHERE created_at > :low AND created_at <= :high AND created_at > start AND dated
-        AND (labelled OR model_version = model)
-    ), votes AS (
-        SELECT live.*, topic, NULL AS theme, polarity = 'negative' AS complains
-        FROM live JOIN reporting.aspects AS its USING (source, comment_id)
-        WHERE its.created_at > :low AND its.created_at <= :high
-        UNION ALL
-        SELECT live.*, NULL, unnest(counted), true
-        FROM live JOIN earful.comment_themes AS its USING (source, comment_id)
-        WHERE its.created_at > :low AND its.created_at <= :high
-    )
-"""
+        JOIN earful.comments AS own ON (own.source, id) = (vote.source, comment_id)
+        WHERE vote.created_at > :low AND vote.created_at <= :high AND vote.created_at > start
+        AND own.created_at > :low AND own.created_at <= :high
+        AND mentions > 0 AND dated AND (labelled OR model_version = model)
+    ) AS vote"""
 
 
 def note_sources(connection: Connection, now: datetime) -> None:
@@ -110,33 +113,28 @@ def newest_model(connection: Connection, source: Watched) -> str | None:
 
 
 def recent_counts(
-    connection: Connection, live: Live, ended: dict[Subject, datetime]
+    connection: Connection, live: Live, of_themes: bool, ended: dict[Subject, datetime]
 ) -> dict[Subject, tuple[int, int]]:
     """Complaints and mentions. A subject that is in `ended` counts only from its time there."""
-    statement = f"""{_VOTES}
-        SELECT votes.topic, votes.theme, count(*) FILTER (WHERE complains), count(*) FROM votes
-        LEFT JOIN unnest(CAST(:topics AS text[]), CAST(:themes AS integer[]),
-            CAST(:ends AS timestamptz[])) AS earlier (topic, theme, ended)
-        ON earlier.topic = votes.topic OR earlier.theme = votes.theme
-        WHERE ended IS NULL OR created_at > ended GROUP BY 1, 2
+    ended = {subject: at for subject, at in ended.items() if isinstance(subject, int) == of_themes}
+    statement = f"""
+        SELECT subject, sum(complaints), sum(mentions) FROM {_live_votes(of_themes)}
+        LEFT JOIN unnest(CAST(:subjects AS {"integer" if of_themes else "text"}[]),
+            CAST(:ends AS timestamptz[])) AS earlier (subject, ended) USING (subject)
+        WHERE ended IS NULL OR created_at > ended GROUP BY subject
     """
-    parameters = live.parameters() | {
-        "topics": [subject if isinstance(subject, str) else None for subject in ended],
-        "themes": [subject if isinstance(subject, int) else None for subject in ended],
-        "ends": list(ended.values()),
-    }
+    parameters = live.parameters() | {"subjects": list(ended), "ends": list(ended.values())}
     rows = connection.execute(text(statement), parameters)
-    return {theme if topic is None else topic: (bad, all) for topic, theme, bad, all in rows}
+    return {subject: (complaints, mentions) for subject, complaints, mentions in rows}
 
 
 def recent_comments(
     connection: Connection, live: Live, subject: Subject, complaints_only: bool = True
 ) -> list[Key]:
     """The live comments on a topic or theme, the newest first."""
-    statement = f"""{_VOTES}
-        SELECT source, comment_id FROM votes
-        WHERE {"topic" if isinstance(subject, str) else "theme"} = :subject
-        AND (complains OR NOT :only) GROUP BY 1, 2 ORDER BY max(created_at) DESC, 1, 2
+    statement = f"""
+        SELECT source, comment_id FROM {_live_votes(isinstance(subject, int))}
+        WHERE subject = :subject AND (complaints > 0 OR NOT :only) ORDER BY created_at DESC, 1, 2
     """
     parameters = live.parameters() | {"subject": subject, "only": complaints_only}
     return [(source, id) for source, id in connection.execute(text(statement), parameters)]
@@ -152,7 +150,7 @@ def _numbered(spans: Iterable[Span]) -> tuple[str, dict[str, object]]:
 
 
 def past_counts(connection: Connection, spans: Iterable[Span], subjects: list[Subject]) -> Rows:
-    """Rows of span's index, source, stored topic or theme, complaints and mentions.
+    """Rows of span's index, source, topic or theme, complaints and mentions.
 
     An hour that a span covers in part counts in part. The subjects are all topics or all themes.
     """
@@ -208,8 +206,8 @@ def comments_within(
 def mentions_before(connection: Connection, topics: list[str], moment: datetime, most: int) -> int:
     statement = """
         SELECT count(*) FROM unnest(CAST(:topics AS text[])) AS named, LATERAL (
-            SELECT FROM earful.aspects WHERE topic = named AND created_at < :moment
-            ORDER BY created_at LIMIT :most
+            SELECT DISTINCT created_at, source, comment_id FROM earful.aspects
+            WHERE topic = named AND created_at < :moment ORDER BY created_at LIMIT :most
         ) AS found
     """
     parameters = {"topics": topics, "moment": moment, "most": most}
