@@ -76,6 +76,8 @@ class Settings(Struct, forbid_unknown_fields=True):
     # The dashboard's address as others reach it, behind a proxy or under a name.
     web_url: str | None = None
     api_token: str | None = None
+    # Apprise URLs that get the brief each Monday, several with spaces between.
+    weekly_brief: str | list[str] | None = None
     alerts: AlertSettings = msgspec.field(default_factory=AlertSettings)
     sources: dict[SourceName, SourceSettings] = {}
 
@@ -95,6 +97,11 @@ class Settings(Struct, forbid_unknown_fields=True):
     def kafka_addresses(self) -> list[str]:
         servers = self.kafka_servers or []
         return servers.replace(",", " ").split() if isinstance(servers, str) else servers
+
+    @property
+    def brief_addresses(self) -> list[str]:
+        urls = self.weekly_brief or []
+        return urls.split() if isinstance(urls, str) else urls
 
     @property
     def model_cache(self) -> Path:

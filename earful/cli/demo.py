@@ -12,8 +12,7 @@ from earful.storage.database import open_database
 from earful.storage.state import forget_everything
 from earful.web.app import create_app
 from earful.web.server import Dashboard
-from earful.workers.alerting import alert_jobs
-from earful.workers.demo import demo_settings, replay_sample
+from earful.workers.demo import demo_jobs, demo_settings, replay_sample
 from earful.workers.jobs import run_jobs
 from earful.workers.roles import run_roles
 from earful.workers.score import Worker, serve_inbox
@@ -42,5 +41,5 @@ def command(port: int | None, no_browser: bool, settings: Settings) -> None:
             partial(replay_sample, inbox),
             partial(serve_inbox, inbox, worker),
             partial(dashboard.serve, create_app(engine, own, inbox, NOTICE)),
-            partial(run_jobs, engine, alert_jobs(engine, own)),
+            partial(run_jobs, engine, demo_jobs(engine, own)),
         )

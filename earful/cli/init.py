@@ -32,6 +32,9 @@ time_zone = "{zone}"
 # Blank the text of comments older than this, and keep their counts.
 # keep_text_days = 365
 
+# Send a one-page brief on each week, on the Monday after it. This is an Apprise URL.
+# weekly_brief = "mailtos://user:password@example.com"
+
 # Send alerts, as well as showing them on the dashboard. These are Apprise URLs.
 # [alerts]
 # notify = ["slack://TOKEN_A/TOKEN_B/TOKEN_C"]

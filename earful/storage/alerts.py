@@ -176,3 +176,12 @@ def count_undelivered(connection: Connection, since: datetime) -> int:
             + (SELECT count(*) FROM earful.briefs WHERE attempts > 0 AND due_at > :since)
     """
     return int(connection.execute(text(statement), {"since": since}).scalar_one())
+
+
+def awaits_theme(connection: Connection) -> bool:
+    """Whether a problem without a theme has raised an alert since themes were last found."""
+    statement = """
+        SELECT true FROM earful.alerts, earful.theme_state
+        WHERE kind = 'problem' AND theme IS NULL AND ended_at IS NULL AND raised_at > found_at
+    """
+    return bool(connection.scalar(text(statement)))

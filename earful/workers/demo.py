@@ -6,14 +6,19 @@ from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
+from sqlalchemy import Engine
 
 from earful.broker.inbox import Inbox
 from earful.config import Settings
 from earful.ingest.sample import read_sample
 from earful.storage.database import retry
+from earful.workers.alerting import alert_jobs
+from earful.workers.jobs import Job
+from earful.workers.scheduler import find_themes
 
 LIVE_COMMENTS = 40
 LIVE_PAUSE = 1.5
+THEME_SECONDS = 2
 
 
 def demo_settings(settings: Settings) -> Settings:
@@ -21,6 +26,12 @@ def demo_settings(settings: Settings) -> Settings:
     kept = ("time_zone", "device", "web_host", "web_password", "web_url")
     home = str(Path(settings.home, "demo"))
     return Settings(home=home, **{name: getattr(settings, name) for name in kept})
+
+
+def demo_jobs(engine: Engine, settings: Settings) -> list[Job]:
+    """Themes are looked for more often than usual, since the demo lasts only a minute."""
+    themes = Job("find themes", partial(find_themes, engine), THEME_SECONDS)
+    return [themes, *alert_jobs(engine, settings)]
 
 
 def replay_sample(inbox: Inbox, stop: threading.Event) -> None:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from sqlalchemy import Engine
 
 from earful.config import Settings
+from earful.storage.alerts import awaits_theme
 from earful.storage.write.erasure import blank_old_text
 from earful.workers.jobs import Job, run_jobs
 from earful.workers.roles import Role
@@ -22,10 +23,18 @@ def apply_retention(engine: Engine, settings: Settings) -> None:
         log.info("Blanked the text of %d comments, past `keep_text_days`.", count)
 
 
+def find_themes(engine: Engine, stop: threading.Event) -> None:
+    """When that is due, and at once for a new problem, so that it gets a theme and a page."""
+    from earful.learning.themes import update_themes
+
+    with engine.connect() as connection:
+        force = awaits_theme(connection)
+    update_themes(engine, stop, force)
+
+
 def periodic_jobs(engine: Engine, settings: Settings) -> list[Job]:
     from earful.learning import schedule
     from earful.learning.rescoring import catch_up
-    from earful.learning.themes import update_themes
     from earful.workers.alerting import alert_jobs
     from earful.workers.weekly_brief import brief_jobs
 
@@ -34,7 +43,7 @@ def periodic_jobs(engine: Engine, settings: Settings) -> list[Job]:
     retrain = partial(schedule.tick, engine, settings)
     jobs = [
         Job("apply retention", lambda _: apply_retention(engine, settings), HOUR),
-        Job("find themes", partial(update_themes, engine), MINUTE),
+        Job("find themes", partial(find_themes, engine), MINUTE),
         # While one run trains, a second goes on reporting that the scheduler is alive.
         Job("retrain", retrain, schedule.TICK_SECONDS, locks_itself=True, instances=2),
         *alert_jobs(engine, settings),

@@ -1,3 +1,5 @@
+"""The rules for topics and sources, on comments without points."""
+
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from itertools import count
@@ -15,28 +17,16 @@ from earful.types import Comment
 from earful.workers.alerting import Notifier, alert_jobs
 from tests.support import alert_simulation as simulation
 from tests.support.database import put, rows
+from functools import partial
+from tests.insights import live
+from tests.insights.live import HOUR, MINUTE, NOON, alerts_at, read_topics, restart
 
-NOON = datetime(2026, 3, 18, 12, tzinfo=UTC)
-HOUR, MINUTE = timedelta(hours=1), timedelta(minutes=1)
-_ids = count()
-
-
-def say(engine, text, times, low, high, source="shop"):
-    """Spread evenly between two hours, which count from NOON."""
-    hours = (low + (high - low) * (n + 0.5) / times for n in range(times))
-    put(
-        engine,
-        *(Comment(source, str(n := next(_ids)), f"{text} {n}", NOON + h * HOUR) for h in hours),
-    )
+say = partial(live.say, read=read_topics)
 
 
-def check(engine, hour, destinations=()):
+def check(engine, hour):
     """The alerts as the page lists them: kind, what about, and whether over."""
-    with engine.begin() as connection:
-        check_alerts(connection, NOON + hour * HOUR, destinations)
-    with snapshot(engine) as connection:
-        found = recent_alerts(connection, NOON + hour * HOUR)
-    return [(alert.kind, alert.topic or alert.source, bool(alert.ended_at)) for alert in found]
+    return [(a.kind, a.topic or a.source, bool(a.ended_at)) for a in alerts_at(engine, hour)]
 
 
 @pytest.fixture
@@ -44,15 +34,6 @@ def usual(engine):
     """Eight days of two complaints an hour, watched since noon."""
     say(engine, "-battery +screen", 2 * 24 * 8, -24 * 8, 0)
     assert check(engine, 0) == []
-
-
-def restart(engine, service, hour):
-    """Checks and sends, as a process that knows nothing of the earlier ones."""
-    notifier = Notifier(engine, service.settings)
-    check(engine, hour, list(notifier.services))
-    while notifier.send_one(NOON + hour * HOUR):
-        pass
-    return [message["title"] for message in service.messages]
 
 
 def test_one_incident_is_one_alert_and_one_note(engine, usual, service):
@@ -152,7 +133,8 @@ def mark_read_by(engine, model, low, high):
 
 def test_a_new_model_is_no_burst_until_two_whole_days_agree_with_it(engine, usual):
     say(engine, "+screen", 200, -12, 0)  # so that the old model has read most of today
-    say(engine, "-battery -novelty", 30, 0, 1)
+    say(engine, "-battery", 30, 0, 1)
+    say(engine, "-novelty", 30, 0, 1)
     for low in (0, -24, -50):
         mark_read_by(engine, "b", low, 1)
         assert check(engine, 1) == []
