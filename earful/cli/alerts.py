@@ -54,7 +54,9 @@ def _name(watch: Watch) -> str:
     return watch.words or f"the theme {watch.theme}"
 
 
-def _wanted(connection: Connection, words: tuple[str, ...], themes: tuple[str, ...]) -> list[Wanted]:
+def _wanted(
+    connection: Connection, words: tuple[str, ...], themes: tuple[str, ...]
+) -> list[Wanted]:
     if not words and not themes:
         raise EarfulError("Give words, or --theme.")
     wanted: list[Wanted] = [(each, None) for each in words]

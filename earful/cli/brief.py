@@ -31,7 +31,9 @@ ENDINGS: dict[str, Format] = {
 @click.option(
     "--output", "-o", type=click.Path(dir_okay=False, path_type=Path), help="A .html or .md file."
 )
-def command(connection: Connection, chosen: Filter, form: Format | None, output: Path | None) -> None:
+def command(
+    connection: Connection, chosen: Filter, form: Format | None, output: Path | None
+) -> None:
     """Write one page on the top problems, what changed and the top requests."""
     if not (form := form or (ENDINGS.get(output.suffix.lower()) if output else "markdown")):
         raise EarfulError("End the file's name in .html or .md, or give --format.")

@@ -9,8 +9,8 @@ from earful.cli.common.options import format_option
 from earful.cli.common.tables import write_rows
 from earful.cli.common.terminal import escape, note
 from earful.insights.changes import Changes, what_changed
-from earful.insights.topic_changes import Side, TopicChange
 from earful.insights.empty import why_empty
+from earful.insights.topic_changes import Side, TopicChange
 from earful.insights.words import shortened
 from earful.storage.queries.filters import Filter
 from earful.storage.state import read_state

@@ -10,7 +10,7 @@ from earful.insights.chance import share_move, threshold
 from earful.storage.queries.filters import Filter
 from earful.storage.queries.sample import SegmentCount, segment_counts
 
-# A segment holds at least this many of the theme's comments, at this many times the share elsewhere.
+# A segment needs this many of the theme's comments, at this many times the share elsewhere.
 LEAST_COMMENTS, LEAST_RATIO = 5, 1.5
 
 

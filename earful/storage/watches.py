@@ -39,7 +39,9 @@ def _tidy(words: str) -> str:
 
 def find_watch(connection: Connection, words: str | None, theme_id: int | None) -> Watch | None:
     wanted = _tidy(words or "").casefold(), theme_id
-    found = (w for w in list_watches(connection) if ((w.words or "").casefold(), w.theme_id) == wanted)
+    found = (
+        w for w in list_watches(connection) if ((w.words or "").casefold(), w.theme_id) == wanted
+    )
     return next(found, None)
 
 

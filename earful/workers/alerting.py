@@ -91,8 +91,10 @@ def alert_jobs(engine: Engine, settings: Settings) -> list[Job]:
         return []
     notifier = Notifier(engine, settings)
     checker = Checker(engine, list(notifier.services))
-    jobs = [Job("check for alerts", checker.check, CHECK_SECONDS, locks_itself=True),
-        Job("check for watch words", checker.check_watches, CHECK_SECONDS, locks_itself=True),]
+    jobs = [
+        Job("check for alerts", checker.check, CHECK_SECONDS, locks_itself=True),
+        Job("check for watch words", checker.check_watches, CHECK_SECONDS, locks_itself=True),
+    ]
     if notifier.services:
         jobs.append(Job("send alerts", notifier.send_due, SEND_SECONDS, locks_itself=True))
     return jobs

@@ -48,7 +48,11 @@ def open_services(engine: Engine, urls: Sequence[str], setting: str) -> dict[str
 
 
 def send(
-    service: "NotifyBase", title: str, body: str, kind: str = "info", page: tuple[str, str] | None = None
+    service: "NotifyBase",
+    title: str,
+    body: str,
+    kind: str = "info",
+    page: tuple[str, str] | None = None,
 ) -> bool:
     """`body` is plain text. `page` is the name and HTML of a file, for services that take files."""
     import apprise

@@ -60,4 +60,11 @@ def brief_jobs(engine: Engine, settings: Settings) -> list[Job]:
         return []
     sender = BriefSender(engine, settings)
     # Not at the start, so that feeds have a moment to catch up after earful was off.
-    return [Job("send the weekly brief", lambda _: sender.send_due(datetime.now(UTC)), TICK_SECONDS, at_start=False)]
+    return [
+        Job(
+            "send the weekly brief",
+            lambda _: sender.send_due(datetime.now(UTC)),
+            TICK_SECONDS,
+            at_start=False,
+        )
+    ]

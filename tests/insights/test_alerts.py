@@ -1,25 +1,21 @@
 """The rules for topics and sources, on comments without points."""
 
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime, timedelta
-from itertools import count
+from functools import partial
 
 import pytest
 
 from earful.config import AlertSettings, Settings
 from earful.errors import EarfulError
 from earful.insights.alerts.messages import recent_alerts
-from earful.insights.alerts.rules import check_alerts
-from earful.storage.queries.counts import snapshot
 from earful.storage.topics.editing import changing_rules
 from earful.storage.write.erasure import erase
 from earful.types import Comment
-from earful.workers.alerting import Notifier, alert_jobs
-from tests.support import alert_simulation as simulation
-from tests.support.database import put, rows
-from functools import partial
+from earful.workers.alerting import alert_jobs
 from tests.insights import live
 from tests.insights.live import HOUR, MINUTE, NOON, alerts_at, read_topics, restart
+from tests.support import alert_simulation as simulation
+from tests.support.database import put, rows
 
 say = partial(live.say, read=read_topics)
 

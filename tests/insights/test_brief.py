@@ -38,7 +38,7 @@ def month(engine):
     for n in range(28 * 50):
         day, place = divmod(n, 50)
         crashed = place < (10 if day >= 23 else 2)
-        text = "-crash" if crashed else random.choice(["-price", "+screen", "+screen", "~darkmode"])
+        text = "-crash" if crashed else random.choice(["-price", "+screen", "fine", "~darkmode"])
         tags = {"version": "2.0" if day >= 23 and 2 <= place < 20 else "1.9", "order": n}
         rating = random.choice([4, 5]) - 3 * crashed - (text == "-price")
         moment = FIRST + timedelta(day, hours=24 * random.random())
@@ -67,7 +67,9 @@ def test_changes_leads_with_the_problem_that_rose(engine, month, inline):
         early = what_changed(connection, chosen, AFTER)
     assert not (early.comparable or early.themes or any(topic.reasons for topic in early.topics))
     with engine.begin() as connection:
-        connection.exec_driver_sql("UPDATE earful.comments SET model_version = 'b' WHERE rating < 3")
+        connection.exec_driver_sql(
+            "UPDATE earful.comments SET model_version = 'b' WHERE rating < 3"
+        )
     assert inline("changes").stdout.startswith("Different models read these comments")
 
 
@@ -80,7 +82,11 @@ def test_costs_and_segments_hold_in_a_sample_and_in_a_survey(engine, month, monk
 
     whole, segments = ask(Filter())
     assert whole.per_comment == pytest.approx(3, rel=0.2)
-    assert (whole.ratings, segments[0], set(segments[1:])) == (96, "version 2.0", {"rated 1", "rated 2"})
+    assert (whole.ratings, segments[0], set(segments[1:])) == (
+        96,
+        "version 2.0",
+        {"rated 1", "rated 2"},
+    )
     assert ask(Filter(ratings=(1, 2)))[0] is None
 
     monkeypatch.setattr(sample, "SAMPLED", 600)
@@ -92,7 +98,11 @@ def test_costs_and_segments_hold_in_a_sample_and_in_a_survey(engine, month, monk
     for n in range(60):
         text, rating = ("-crash", 2 + n % 2) if n < 20 else ("+screen" * (n % 2) or "fine", 9)
         first = Comment("survey", f"{n}a", text, FIRST, rating=rating)
-        put(engine, first, Comment("survey", f"{n}b", text, FIRST, rating=rating, tags={ROW_TAG: first.id}))
+        put(
+            engine,
+            first,
+            Comment("survey", f"{n}b", text, FIRST, rating=rating, tags={ROW_TAG: first.id}),
+        )
     cost, _ = ask(Filter("survey"))
     assert (cost.ratings, cost.text) == (20, "2.17 points")
 

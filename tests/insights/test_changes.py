@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from earful.insights.chance import CLEAR, net_move, net_of
 from earful.insights.changes import what_changed
-from earful.insights.topic_changes import Verdicts, split_move
 from earful.insights.overview import overview
+from earful.insights.topic_changes import Verdicts, split_move
 from earful.storage.queries.counts import snapshot
 from earful.storage.queries.filters import Filter
 from earful.storage.write.erasure import blank_old_text

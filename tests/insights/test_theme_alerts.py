@@ -111,11 +111,11 @@ def test_a_daily_rush_and_history_without_points_are_no_burst(engine):
 
 
 def test_what_changed_does_not_call_a_burst_noise(engine, themes):
-    say(engine, "-crash", 14, 0, 1)
+    say(engine, "-crash", 17, 0, 1)
     assert not changes(engine, 1).themes
     assert len(alerts_at(engine, 1)) == 1
     assert changes(engine, 1).summary == (
-        f"{themes['crash'].name}: 14 comments, 100% of all, up from 33%, since 12:00 on 18 March."
+        f"{themes['crash'].name}: 17 comments, 100% of all, up from 33%, since 12:00 on 18 March."
     )
     say(engine, "-screen", 20, 0, 1, read=read_topics)
     say(engine, "-screen", 200, -24 * 8, 0, read=read_topics)

@@ -13,7 +13,7 @@ LATELY = timedelta(1)
 
 
 class AlertHealth(Struct):
-    # Sources that are delivering, but have too little history for a burst to be told from the usual.
+    # Sources that are delivering, but have too little history to tell a burst from the usual.
     too_new: list[str]
     # Messages that a service has refused, and that are being tried again.
     undelivered: int

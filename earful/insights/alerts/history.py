@@ -48,7 +48,7 @@ def days_back(span: Span, days: int, zone: tzinfo) -> Span:
 
 
 class History:
-    """Topics and themes have a history each, since old comments may not have been read for points."""
+    """Topics and themes have a history each, since old comments may lack points."""
 
     def __init__(self, connection: Connection, watched: list[Watched], now: datetime) -> None:
         self._connection, self._now, self._watched = connection, now, watched
@@ -79,7 +79,9 @@ class History:
             left_out[max(0, (self._today - first).days) :] = True  # a first day is seldom whole
             self._topic_days[source] = bursts.day_levels(np.where(left_out, np.nan, counts)[1:])
             left_out |= (counts > 0) & (with_points == 0)
-            self._theme_days[source] = bursts.day_levels(np.where(left_out, np.nan, with_points)[1:])
+            self._theme_days[source] = bursts.day_levels(
+                np.where(left_out, np.nan, with_points)[1:]
+            )
 
     def is_enough(self, source: str) -> bool:
         return source in self._topic_days and bool(self._topic_days[source].any())
@@ -97,7 +99,7 @@ class History:
         ended: dict[Subject, datetime],
         also: Collection[Subject],
     ) -> Window:
-        """Counts these themes or, given None, all topics: those with enough mentions, and `also`."""
+        """Counts these themes or, given None, topics: those with enough mentions, and `also`."""
         low, high = self._now - hours * HOUR, self._now
         earlier = [
             days_back((low + aside * HOUR, high + aside * HOUR), back, self._zone)

@@ -79,7 +79,7 @@ class BurstCheck:
                 self._begin(burst)
 
     def _subject(self, found: Incident) -> Subject | None:
-        """By today's names, so that a merge in the middle of an incident does not raise it again."""
+        """By today's names, so that a merge during an incident does not raise it again."""
         if theme := self._catalog.themes.get(found.theme or 0):
             return self._catalog.root(theme).id
         return found.topic and self._rules.counted_as(found.topic)
@@ -135,7 +135,9 @@ class BurstCheck:
         def surprise(subject: Subject) -> float:
             return float(bursts.surprise(*window.counts[subject]).max())
 
-        for subject in sorted(window.counts.keys() - {COMPLAINING}, key=lambda s: (-surprise(s), s)):
+        for subject in sorted(
+            window.counts.keys() - {COMPLAINING}, key=lambda s: (-surprise(s), s)
+        ):
             if any(self._subject(found) == subject for found in self._known if not found.ended_at):
                 continue
             reached = bursts.reaches(RAISE[window.hours], *window.counts[subject])
@@ -161,7 +163,7 @@ class BurstCheck:
                 yield _Burst("problem", None, hours, counted[1], sorted(counted[0]), problem)
 
     def _joins_an_incident(self, burst: _Burst) -> bool:
-        """Whether known incidents explain the burst. It then adds its comments to theirs."""
+        """Whether incidents or hidden themes explain the burst. Its comments join the incident."""
         connection, looked_at = self._connection, burst.comments[:LATEST]
         points = problem_points(connection, looked_at)
         theme = burst.subject if isinstance(burst.subject, int) else None
@@ -174,18 +176,24 @@ class BurstCheck:
                 if own and burst.kind == "problem" and own.centre @ problem.centre >= RELATED:
                     shared = set(looked_at)
             explained[found.id] = shared
-        part = len(set().union(*explained.values())) / len(looked_at)
+        hidden = self._in_hidden_themes(burst.hours).intersection(looked_at)
+        part = len(hidden.union(*explained.values())) / len(looked_at)
         observed, usual, variance = (figure[_measure(burst.kind)] for figure in burst.counts)
         if part * observed < (observed - usual) / 2:
             # It is not theirs, but it must be a burst without their comments too.
             rest = observed * (1 - part)
             return not bursts.reaches(RAISE[burst.hours], rest, usual, variance)
-        found = max(self._known, key=lambda found: len(explained[found.id]))
-        if not found.ended_at:
-            alerts.add_comments(connection, found.id, burst.comments, own=False)
-            if burst.hours <= found.hours:
-                alerts.still_going(connection, found.id, self._now)
+        owner = max(self._known, key=lambda found: len(explained[found.id]), default=None)
+        if owner and not owner.ended_at and len(explained[owner.id]) > len(hidden):
+            alerts.add_comments(connection, owner.id, burst.comments, own=False)
+            if burst.hours <= owner.hours:
+                alerts.still_going(connection, owner.id, self._now)
         return True
+
+    def _in_hidden_themes(self, hours: int) -> set[Key]:
+        live, connection = self._topics[hours].live, self._connection
+        hidden = [theme.id for theme in self._catalog.roots() if theme.hidden]
+        return {key for id in hidden for key in activity.recent_comments(connection, live, id)}
 
     def _begin(self, burst: _Burst) -> None:
         at, subject = _measure(burst.kind), burst.subject

@@ -119,7 +119,9 @@ def _detail(found: Incident, topic: str | None, comments: int) -> str:
         first = f"{found.observed:,} {what} in {hours}, where {usual} is usual."
     if comments <= found.observed:
         return first
-    return f"{comments:,} comments {'in all' if found.ended_at else 'so far'}. It began with {first}"
+    return (
+        f"{comments:,} comments {'in all' if found.ended_at else 'so far'}. It began with {first}"
+    )
 
 
 def _around(text: str, at: int) -> str:

@@ -49,7 +49,9 @@ class Problem(NamedTuple):
         return others.only(np.flatnonzero(near)).keys()
 
 
-def main_problem(connection: Connection, points: Points, theme: int | None = None) -> Problem | None:
+def main_problem(
+    connection: Connection, points: Points, theme: int | None = None
+) -> Problem | None:
     """The points of `theme` or, without one, the largest group that says the same thing."""
     mean = side_mean(connection, "problem")
     if theme:
@@ -91,11 +93,17 @@ class Complaints:
             return None
         if not self._earlier:
             sources = list(self._window.live.starts)
-            past = activity.past_complaints(self._connection, self._window.earlier, sources, EARLIER)
+            past = activity.past_complaints(
+                self._connection, self._window.earlier, sources, EARLIER
+            )
             self._earlier = len(past), self._complaints(past)
         hits = len(problem.comments_near(self._earlier[1])) + 0.5
         share = hits / (self._earlier[0] + 0.5)
         observed, usual, variance = (figure[COMPLAINTS] for figure in self.counts)
         mean, swing = share * usual, share**2 * max(variance - CLUMPING * usual, 0)
-        figures = observed * len(keys) / self._looked_at, mean, CLUMPING * mean + swing + mean**2 / hits
+        figures = (
+            observed * len(keys) / self._looked_at,
+            mean,
+            CLUMPING * mean + swing + mean**2 / hits,
+        )
         return keys, WindowCounts(*(np.full(2, figure) for figure in figures))

@@ -94,7 +94,9 @@ def _trend(counts: list[int], read: list[int], starts: list[date]) -> list[float
 def _moved(before: int, of_before: int, after: int, of_after: int, tests: int) -> str:
     if not (move := share_moved(before, of_before, after, of_after, tests)):
         return ""
-    return f"{'up' if move > 0 else 'down'} from {percent(before / of_before) if before else 'none'}"
+    return (
+        f"{'up' if move > 0 else 'down'} from {percent(before / of_before) if before else 'none'}"
+    )
 
 
 def _headlines(ranking: Ranking, ratings: dict[str, float]) -> list[Headline]:
@@ -153,7 +155,9 @@ def make_brief(connection: Connection, chosen: Filter, now: datetime) -> Brief:
     brief = Brief("What to fix first", period, _scope(chosen, sources), [], [], [], [], [], [])
 
     before = period_before(chosen, zone, now)
-    if before and not are_alike([r for p in (before, chosen) for r in readers(connection, p, "year")]):
+    if before and not are_alike(
+        [r for p in (before, chosen) for r in readers(connection, p, "year")]
+    ):
         before = None
     grain: Grain = "day" if len(days) <= 120 else "week"
     ranking = ranked_themes(connection, chosen, before, grain, PROBLEMS, quotes=False)

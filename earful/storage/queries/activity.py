@@ -221,4 +221,6 @@ def problem_points(connection: Connection, keys: Sequence[Key]) -> Points:
     own = comment_themes.c
     is_asked = tuple_(own.source, own.comment_id) == tuple_(asked.c.source, asked.c.id)
     rows = select(comment_themes).where(is_asked).limit(1).lateral()
-    return read_points(connection, select(rows).select_from(asked.join(rows, true())), OF_SIDE["problem"], None)
+    return read_points(
+        connection, select(rows).select_from(asked.join(rows, true())), OF_SIDE["problem"], None
+    )

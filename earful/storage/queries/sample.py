@@ -97,12 +97,16 @@ def _ask(
     def run(statement: str, looked_at: float) -> list[Any]:
         reached = np.rint(sizes.cumsum() * min(looked_at / sizes.sum(), 1)).astype(int)
         quotas = np.diff(reached, prepend=0).tolist()
-        return list(connection.execute(compose(statement, where=where), values | {"quotas": quotas}))
+        return list(
+            connection.execute(compose(statement, where=where), values | {"quotas": quotas})
+        )
 
     # The planner cannot know that each run ends early, and would sort its whole day first.
     connection.execute(text("SET LOCAL jit = off; SET LOCAL enable_bitmapscan = off"))
     looked_at = float(SAMPLED)
-    if sizes.sum() > SAMPLED and chosen != Filter(chosen.source, since=chosen.since, until=chosen.until):
+    if sizes.sum() > SAMPLED and chosen != Filter(
+        chosen.source, since=chosen.since, until=chosen.until
+    ):
         kept = run(f"SELECT count(*) FROM ({_SAMPLE}) AS one", SAMPLED)[0][0]
         looked_at *= min(SAMPLED / max(kept, 1), WIDEST_LOOK)
     rows = run(question, looked_at)

@@ -49,7 +49,7 @@ CREATE TABLE earful.briefs (
     due_at timestamptz,
     PRIMARY KEY (week, destination)
 );
-COMMENT ON TABLE earful.briefs IS 'The weekly brief for each destination. Once sent, it is not due.';
+COMMENT ON TABLE earful.briefs IS 'The weekly brief for each destination. Not due once sent.';
 
 -- A row of a file is never revised later than the file's import, which tells it from a live one.
 CREATE FUNCTION earful.note_arrivals() RETURNS trigger LANGUAGE plpgsql AS $$
