@@ -425,6 +425,21 @@ BEGIN
     RETURN NULL;
 END $$;
 
+CREATE FUNCTION earful.note_arrivals()
+ RETURNS trigger
+ LANGUAGE plpgsql
+AS $$
+BEGIN
+    IF EXISTS (SELECT FROM earful.watches) THEN
+        INSERT INTO earful.arrivals SELECT source, id FROM added
+        WHERE created_at > now() - interval '3 days' AND NOT EXISTS (
+            SELECT FROM earful.imports WHERE imports.source = added.source COLLATE "default"
+            AND first_at >= coalesce(revised_at, created_at)
+        );
+    END IF;
+    RETURN NULL;
+END $$;
+
 -- Rebuilds the votes and their totals, and the volume.
 CREATE FUNCTION earful.recount()
  RETURNS void
@@ -566,6 +581,17 @@ CREATE TABLE earful.activations (
     CHECK (cause = ANY (ARRAY['command'::text, 'retraining'::text, 'rollback'::text, 'setting'::text, 'upgrade'::text]))
 );
 
+-- The comments of each incident. Names and quotes are read through these, never copied.
+CREATE TABLE earful.alert_comments (
+    alert bigint NOT NULL,
+    place bigint NOT NULL GENERATED ALWAYS AS IDENTITY,
+    -- False for a comment of another burst that turned out to be the same incident.
+    own boolean NOT NULL,
+    source text COLLATE "C" NOT NULL,
+    comment_id text COLLATE "C" NOT NULL,
+    PRIMARY KEY (alert, source, comment_id)
+);
+
 -- Incidents, from when they were raised until they ended.
 CREATE TABLE earful.alerts (
     id bigint NOT NULL GENERATED ALWAYS AS IDENTITY,
@@ -578,11 +604,20 @@ CREATE TABLE earful.alerts (
     raised_at timestamp with time zone NOT NULL,
     seen_at timestamp with time zone NOT NULL,
     ended_at timestamp with time zone,
+    -- Null for a problem that fitted no one theme.
+    theme integer,
+    watch integer,
     PRIMARY KEY (id),
-    CHECK (kind = ANY (ARRAY['burst'::text, 'new'::text, 'silent'::text]))
+    CHECK (kind = ANY (ARRAY['burst'::text, 'new'::text, 'silent'::text, 'problem'::text, 'watch'::text]))
 );
 CREATE INDEX alerts_by_topic ON earful.alerts (topic);
-CREATE UNIQUE INDEX one_alert_per_incident ON earful.alerts (topic, source) NULLS NOT DISTINCT WHERE (ended_at IS NULL);
+CREATE UNIQUE INDEX one_alert_per_incident ON earful.alerts (topic, source, theme, watch) NULLS NOT DISTINCT WHERE ((ended_at IS NULL) AND (num_nonnulls(topic, source, theme, watch) > 0));
+
+-- Live comments that are still to be checked for watch words.
+CREATE TABLE earful.arrivals (
+    source text COLLATE "C" NOT NULL,
+    comment_id text COLLATE "C" NOT NULL
+);
 
 -- Spans with a polarity. Their topic is as folded, before any merge.
 CREATE TABLE earful.aspects (
@@ -609,6 +644,15 @@ CREATE TRIGGER cast_votes_insert AFTER INSERT ON earful.aspects REFERENCING NEW 
     FOR EACH STATEMENT EXECUTE FUNCTION earful.cast_votes();
 CREATE TRIGGER cast_votes_update AFTER UPDATE ON earful.aspects REFERENCING OLD TABLE AS removed NEW TABLE AS added
     FOR EACH STATEMENT EXECUTE FUNCTION earful.cast_votes();
+
+-- The weekly brief for each destination. Not due once sent.
+CREATE TABLE earful.briefs (
+    week date NOT NULL,
+    destination text NOT NULL,
+    attempts integer NOT NULL DEFAULT 0,
+    due_at timestamp with time zone,
+    PRIMARY KEY (week, destination)
+);
 
 -- A narrow row for each comment that was read for points, with copies of what filters need.
 CREATE TABLE earful.comment_themes (
@@ -666,6 +710,8 @@ CREATE TABLE earful.comments (
 );
 CREATE INDEX comments_by_author ON earful.comments USING gin (authors) WHERE (authors IS NOT NULL);
 CREATE INDEX comments_by_time ON earful.comments (created_at, source, id);
+CREATE TRIGGER arrivals_insert AFTER INSERT ON earful.comments REFERENCING NEW TABLE AS added
+    FOR EACH STATEMENT EXECUTE FUNCTION earful.note_arrivals();
 CREATE TRIGGER count_volume_delete AFTER DELETE ON earful.comments REFERENCING OLD TABLE AS removed
     FOR EACH STATEMENT EXECUTE FUNCTION earful.count_volume();
 CREATE TRIGGER count_volume_insert AFTER INSERT ON earful.comments REFERENCING NEW TABLE AS added
@@ -1133,6 +1179,17 @@ CREATE TABLE earful.watched (
     PRIMARY KEY (source)
 );
 
+-- Words or a theme for which one live comment raises an alert.
+CREATE TABLE earful.watches (
+    id integer NOT NULL GENERATED ALWAYS AS IDENTITY,
+    words text,
+    theme integer,
+    PRIMARY KEY (id),
+    CHECK (num_nonnulls(words, theme) = 1),
+    UNIQUE (theme),
+    UNIQUE (words)
+);
+
 -- The heartbeat of each worker.
 CREATE TABLE earful.workers (
     name text NOT NULL,
@@ -1145,10 +1202,13 @@ CREATE TABLE earful.workers (
     PRIMARY KEY (name)
 );
 
+ALTER TABLE earful.alert_comments ADD FOREIGN KEY (alert) REFERENCES earful.alerts(id) ON DELETE CASCADE;
+ALTER TABLE earful.alerts ADD FOREIGN KEY (watch) REFERENCES earful.watches(id) ON DELETE CASCADE;
 ALTER TABLE earful.deliveries ADD FOREIGN KEY (alert) REFERENCES earful.alerts(id) ON DELETE CASCADE;
 ALTER TABLE earful.model_files ADD FOREIGN KEY (version) REFERENCES earful.models(version);
 ALTER TABLE earful.theme_origins ADD FOREIGN KEY (theme) REFERENCES earful.themes(id) ON DELETE CASCADE;
 ALTER TABLE earful.themes ADD FOREIGN KEY (absorbed_by) REFERENCES earful.themes(id) ON DELETE CASCADE;
+ALTER TABLE earful.watches ADD FOREIGN KEY (theme) REFERENCES earful.themes(id) ON DELETE CASCADE;
 
 CREATE VIEW earful.themed_points AS
  SELECT comment_themes.source, comment_themes.comment_id, comment_themes.subject,
