@@ -21,17 +21,16 @@ words_argument = click.argument("words", nargs=-1)
 theme_option = click.option("--theme", "themes", multiple=True, help="A theme's name or number.")
 
 
-@click.group("alerts", invoke_without_command=True)
-@format_option("table", "json")
-@click.pass_context
-def command(context: click.Context, form: str) -> None:
+@click.group("alerts")
+def command() -> None:
     """List the latest alerts, and choose words or themes to watch."""
-    if not context.invoked_subcommand:
-        _list(form=form)
 
 
+@command.command("list")
+@format_option("table", "json")
 @with_settings
-def _list(form: str, settings: Settings) -> None:
+def list_(form: str, settings: Settings) -> None:
+    """Show the alerts of the last two weeks, and what is watched."""
     with open_database(settings) as engine, snapshot(engine) as connection:
         state, alerts = read_state(connection), recent_alerts(connection, datetime.now(UTC))
         watches = list_watches(connection)
@@ -89,7 +88,7 @@ def unwatch(words: tuple[str, ...], themes: tuple[str, ...], settings: Settings)
         names = []
         for each in _wanted(connection, words, themes):
             if not (found := find_watch(connection, *each)):
-                raise EarfulError(f"{each[0] or 'That theme'} is not watched. See `earful alerts`.")
+                raise EarfulError(f"{each[0] or 'That theme'} is not being watched.")
             while same := find_watch(connection, *each):  # merged themes may have one each
                 remove_watch(connection, same.id)
             names.append(_name(found))

@@ -148,7 +148,7 @@ def test_a_watch_word_alerts_on_one_live_comment_and_at_most_hourly(
         return [message["title"] for message in service.messages]
 
     inline("alerts", "watch", "fire", "lawsuit*", "FIRE")
-    assert inline("alerts").stdout == "Watching: fire, lawsuit*.\n"
+    assert inline("alerts", "list").stdout == "Watching: fire, lawsuit*.\n"
     with engine.begin() as connection:
         statement = "INSERT INTO earful.imports (source, sha256, first_at) VALUES ('file', '', %s)"
         connection.exec_driver_sql(statement, (start,))
