@@ -27,7 +27,7 @@ def fill(engine, before, after):
         engine,
         *(
             Comment("s", f"{day} {mark} {n}", f"{mark} says writer {n}", MIDDLE + timedelta(day))
-            for day, marks in ((-3, before), (3, after))
+            for day, marks in ((-7, before), (3, after))
             for mark, times in marks.items()
             for n in range(times)
         ),
