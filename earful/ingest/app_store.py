@@ -84,9 +84,13 @@ class AppStore(ReviewConnector[AppStoreOptions]):
                     "`app` is the number after `id` in the address of its page."
                 )
             # An entry without a rating is the app itself.
-            yield Page.by_creation(
-                [self._public(e, country) for e in entries if dig(e, "im:rating")]
-            )
+            reviews = [self._public(entry, country) for entry in entries if dig(entry, "im:rating")]
+            if number == PUBLIC_PAGES and reviews and not self.feed.kept([str(reviews[-1]["id"])]):
+                self.feed.notice(
+                    f"Apple's public feed holds only the latest 500 reviews in `{country}`, so "
+                    "earlier ones may have been missed. For your own app, use an API key."
+                )
+            yield Page.by_creation(reviews)
             if not entries:
                 return
 

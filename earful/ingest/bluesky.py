@@ -20,10 +20,11 @@ from earful.ingest.trouble import Dropped, Limited, Refused, Silent, Trouble
 PATH = "/xrpc/network.bsky.jetstream.subscribeEvents"
 POSTS = "app.bsky.feed.post"
 BATCH_SECONDS = 0.5
-# Instances see an event at slightly different times.
+# Instances see an event at slightly different times, so resuming by time starts this early.
 OVERLAP_SECONDS = 5
-# A batch that is this far behind is history.
+# A batch that is this far behind counts as history, and is scored after live comments.
 LIVE_SECONDS = 300
+# How many recently reloaded accounts are remembered.
 MOST_SYNCS = 10_000
 # A `#sync` event voids an account's posts, and those that still exist follow at once. A post that
 # has not come again after this much of the stream's own time is deleted.
@@ -34,7 +35,7 @@ Phrases = Annotated[list[Subject], Meta(min_length=1)]
 
 
 class BlueskyOptions(Options, kw_only=True):
-    # Each is its own subject, or they are listed by subject.
+    # A list in which each keyword is its own subject, or lists of keywords by subject.
     keywords: Phrases | Annotated[dict[Subject, Phrases], Meta(min_length=1)]
     exclude: list[Subject] = []  # noqa: RUF012
     languages: list[str] = []  # noqa: RUF012

@@ -26,6 +26,7 @@ def listed(value: Any) -> list[Any]:
 
 
 def from_epoch(seconds: Any) -> Any:
+    """The time that is this many seconds after 1970."""
     with suppress(TypeError, ValueError, OverflowError, OSError):
         return datetime.fromtimestamp(float(seconds), UTC)
     return seconds

@@ -54,7 +54,7 @@ def signed_token(claims: dict[str, Any], key: Any, algorithm: str, key_id: Any) 
 
 class Page(NamedTuple):
     reviews: list[Item]
-    # What the list is sorted by, for each review.
+    # For each review, the time by which the service sorts its list.
     times: list[datetime | str | None]
 
     @classmethod

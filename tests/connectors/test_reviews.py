@@ -66,6 +66,13 @@ def test_an_edit_far_down_apples_list_is_found_by_the_daily_reading(rig, monkeyp
     rig.expect(["Edited", *texts[1:]])
 
 
+def test_reviews_beyond_the_end_of_apples_public_feed_are_reported(rig):
+    mock = rig.mock(AppStorePublic)
+    fill(mock, 501)
+    rig.start(mock)
+    rig.told("only the latest 500 reviews in `us`", "notice")
+
+
 def test_an_empty_page_from_apple_is_not_believed(rig):
     mock = rig.mock(AppStorePublic)
     texts = fill(mock, 120)

@@ -23,7 +23,7 @@ Query = Annotated[str, Meta(pattern=r"\S")]
 
 class XOptions(Options, kw_only=True):
     token: Token
-    # One query, or several by subject.
+    # One query, or a table of queries by subject.
     query: Query | Annotated[dict[Subject, Query], Meta(min_length=1)]
     # It has no default, because every post costs money.
     posts_per_day: Annotated[int, Meta(ge=2 * SMALLEST_PAGE)]
