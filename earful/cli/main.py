@@ -16,8 +16,8 @@ from earful.errors import EarfulError
 
 # In the order that help lists them.
 COMMANDS = (
-    "demo analyze import imports themes report changes topics export sql status rejects erase "
-    "labels rescore retrain models "
+    "demo analyze import imports themes changes brief alerts report topics export sql status "
+    "rejects erase labels rescore retrain models "
     "init watch sources run collect worker scheduler web database train evaluate domains"
 ).split()
 
