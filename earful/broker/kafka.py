@@ -3,7 +3,8 @@
 import ssl
 import threading
 import time
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager, ExitStack, suppress
 from itertools import islice
 from typing import Any
@@ -12,18 +13,23 @@ from kafka import KafkaAdminClient, KafkaProducer, TopicPartition, errors
 from kafka.admin import OffsetSpec
 from sqlalchemy import Engine
 
+from earful.broker.audit import Extent, is_other_topic, unstored, went_back
 from earful.broker.kafka_errors import await_broker, explained
+from earful.broker.kafka_probe import security_options
 from earful.broker.messages import LANES, Lane, encode
 from earful.config import Settings
 from earful.errors import EarfulError
 from earful.storage.state import read_state
+from earful.storage.write import offsets
+from earful.storage.write.offsets import Partition, Position
 from earful.types import Record
 
 TIMEOUT_MS = 8000
 # The producer's own buffer has no limit.
 MOST_IN_FLIGHT = 64
-
-Partition = tuple[str, int]
+RETENTION_DAYS = 28
+# Marks a group's offset as a copy of a position in the database. Earlier releases set no mark.
+COPY_OF_POSITION = "position"
 
 
 def topic_name(settings: Settings, lane: Lane) -> str:
@@ -48,26 +54,27 @@ def tls_context(settings: Settings) -> ssl.SSLContext | None:
     return context
 
 
-def _client_options(settings: Settings) -> dict[str, Any]:
-    context = tls_context(settings)
-    protocol = "SSL" if context else "PLAINTEXT"
-    options = {
+def client_options(settings: Settings) -> dict[str, Any]:
+    return security_options(settings, tls_context(settings)) | {
         "bootstrap_servers": settings.kafka_addresses,
         "client_id": "earful",
         "request_timeout_ms": TIMEOUT_MS,
         "bootstrap_timeout_ms": TIMEOUT_MS,
         "reconnect_backoff_max_ms": 2000,
-        "security_protocol": protocol,
-        "ssl_context": context,
     }
-    if settings.kafka_username:
-        options |= {
-            "security_protocol": f"SASL_{protocol}",
-            "sasl_mechanism": settings.kafka_mechanism,
-            "sasl_plain_username": settings.kafka_username,
-            "sasl_plain_password": settings.kafka_password,
-        }
-    return options
+
+
+def _topic_shape(brokers: int) -> dict[str, Any]:
+    """Kafka's own defaults are one copy, no fsync and one week, which lose comments too easily."""
+    configs = {"retention.ms": str(RETENTION_DAYS * 86_400_000)}
+    if brokers >= 3:
+        return {"replication_factor": 3, "configs": configs | {"min.insync.replicas": "2"}}
+    return {"configs": configs | {"flush.messages": "1"}}
+
+
+def _topic_id(described: Any) -> str | None:
+    """Brokers before Kafka 2.8 give none."""
+    return str(described["topic_id"]) if described.get("topic_id") else None
 
 
 class Kafka(ExitStack):
@@ -75,10 +82,10 @@ class Kafka(ExitStack):
         super().__init__()
         self._engine = engine
         self._settings = settings
-        self._options = _client_options(settings)
+        self._options = client_options(settings)
         self._lock = threading.Lock()
         self._producer: KafkaProducer | None = None
-        self._seen: dict[Partition, tuple[int, int]] = {}
+        self._live_ends: dict[Partition, int] = {}
         self._late, self._look_at = False, 0.0
 
     def __enter__(self) -> "Kafka":
@@ -86,22 +93,35 @@ class Kafka(ExitStack):
         with self._explained(), ExitStack() as stack:
             self._admin = KafkaAdminClient(**self._options)
             stack.callback(self._admin.close)
-            self._create_topics()
+            stack.callback(self._close_producer)
+            for lane in LANES:
+                self._describe(topic_name(self._settings, lane))
             self.push(stack.pop_all())
         return self
 
     def _explained(self) -> AbstractContextManager[None]:
         return explained(self._settings, self._options["ssl_context"])
 
-    def _create_topics(self) -> None:
-        names = {topic_name(self._settings, lane) for lane in LANES}
-        if missing := names - set(self._admin.list_topics()):
-            shape = {"num_partitions": self._settings.kafka_partitions}
-            for name in missing:
-                # Roles that start together all find it missing.
-                with suppress(errors.TopicAlreadyExistsError):
-                    self._admin.create_topics({name: shape})
-            self._admin.wait_for_topics(list(missing), timeout_ms=4 * TIMEOUT_MS)
+    def _describe(self, topic: str) -> Any:
+        """Creates the topic if it is missing, as at first or after it was deleted."""
+        (found,) = self._admin.describe_topics([topic])
+        if found["error_code"] == errors.UnknownTopicOrPartitionError.errno:
+            self._create(topic)
+            (found,) = self._admin.describe_topics([topic])
+        if found["error_code"]:
+            raise errors.for_code(found["error_code"])(topic)
+        return found
+
+    def _create(self, topic: str) -> None:
+        plain = {"num_partitions": self._settings.kafka_partitions}
+        shape = _topic_shape(len(self._admin.describe_cluster()["brokers"]))
+        # Roles that start together all find it missing.
+        with suppress(errors.TopicAlreadyExistsError):
+            try:
+                self._admin.create_topics({topic: plain | shape})
+            except (errors.PolicyViolationError, errors.InvalidConfigurationError):
+                self._admin.create_topics({topic: plain})  # a hosted Kafka has its own rules
+        self._admin.wait_for_topics([topic], timeout_ms=4 * TIMEOUT_MS)
 
     def _connected_producer(self) -> KafkaProducer:
         with self._lock:
@@ -110,27 +130,59 @@ class Kafka(ExitStack):
                     **self._options,
                     acks="all",
                     enable_idempotence=False,  # storage counts a repeat once
+                    allow_auto_create_topics=False,
                     linger_ms=5,
                     batch_size=256 * 1024,
                     max_block_ms=TIMEOUT_MS,
                     delivery_timeout_ms=2 * TIMEOUT_MS,
                 )
-                self.callback(self._producer.close, timeout=1)
             return self._producer
 
+    def _close_producer(self) -> None:
+        if self._producer:
+            self._producer.close(timeout=1)
+
     def publish(self, records: Iterable[Record], lane: Lane) -> None:
+        topic = topic_name(self._settings, lane)
         with self._engine.connect() as connection:
             payloads = encode(records, read_state(connection))
-        topic = topic_name(self._settings, lane)
+            positions = offsets.read_positions(connection, topic)
+        given = defaultdict(list)
         with self._explained():
+            topic_id = _topic_id(self._describe(topic))
             send = self._connected_producer().send
             while sent := [send(topic, payload) for payload in islice(payloads, MOST_IN_FLIGHT)]:
                 for delivery in sent:  # flush() would hide a failure
-                    delivery.get(timeout=4 * TIMEOUT_MS / 1000)
+                    place = delivery.get(timeout=4 * TIMEOUT_MS / 1000)
+                    given[Partition(topic, place.partition)].append(place.offset)
+        with self._engine.begin() as connection:
+            for part in sorted(given.keys() & positions.keys()):
+                span = range(min(given[part]), max(given[part]) + 1)
+                if positions[part].topic_id == topic_id:
+                    offsets.note_published(connection, part, positions[part], span)
 
-    def _acknowledged(self, group: str) -> Any:
+    def extents(self, lane: Lane) -> dict[Partition, Extent]:
+        topic = topic_name(self._settings, lane)
+        with self._explained():
+            found = self._describe(topic)
+            parts = [TopicPartition(topic, part["partition_index"]) for part in found["partitions"]]
+            # In this order each is at least the one before, however the log grows meanwhile.
+            edges = [
+                self._admin.list_partition_offsets(dict.fromkeys(parts, edge), isolation)
+                for edge, isolation in (
+                    (OffsetSpec.EARLIEST, "read_uncommitted"),
+                    (OffsetSpec.LATEST, "read_committed"),
+                    (OffsetSpec.LATEST, "read_uncommitted"),
+                )
+            ]
+        return {
+            Partition(*part): Extent(_topic_id(found), *(edge[part].offset for edge in edges))
+            for part in parts
+        }
+
+    def _group_offsets(self, lane: Lane) -> Any:
         # A new cluster sets up its store of offsets only when it is first asked for one.
-        deadline = time.monotonic() + TIMEOUT_MS / 1000
+        group, deadline = group_name(self._settings, lane), time.monotonic() + TIMEOUT_MS / 1000
         while True:
             try:
                 return self._admin.list_group_offsets(group)[group]
@@ -139,51 +191,70 @@ class Kafka(ExitStack):
                     raise
                 time.sleep(0.2)
 
-    def _offsets(self, lane: Lane) -> dict[Partition, tuple[int, int]]:
-        """For each partition, the first message that no worker has acknowledged, and the end."""
-        topic = topic_name(self._settings, lane)
+    def first_positions(
+        self, lane: Lane, extents: Mapping[Partition, Extent]
+    ) -> dict[Partition, Position]:
+        """Where to begin in partitions of which the database has no record."""
+        if not extents:
+            return {}
         with self._explained():
-            (described,) = self._admin.describe_topics([topic])
-            partitions = [
-                TopicPartition(topic, part["partition_index"]) for part in described["partitions"]
-            ]
-            done = self._acknowledged(group_name(self._settings, lane))
-            first, end = (
-                self._admin.list_partition_offsets(dict.fromkeys(partitions, edge))
-                for edge in (OffsetSpec.EARLIEST, OffsetSpec.LATEST)
-            )
-        return {
-            (topic, part.partition): (
-                max(first[part].offset, done[part].offset if part in done else 0),
-                end[part].offset,
-            )
-            for part in partitions
-        }
+            committed = self._group_offsets(lane)
+        positions = {}
+        for part, extent in extents.items():
+            found = committed.get(TopicPartition(*part))
+            if not found:
+                offset = 0
+            elif (
+                found.metadata == COPY_OF_POSITION
+            ):  # it describes another database, or a later one
+                offset = extent.start
+            else:
+                offset = max(0, found.offset)
+            positions[part] = Position(extent.topic_id, offset, seen_end=offset)
+        return positions
 
-    def lag(self) -> dict[Partition, int]:
-        """For each partition, the messages that no worker has acknowledged."""
-        return {
-            part: max(0, end - start)
-            for lane in LANES
-            for part, (start, end) in self._offsets(lane).items()
-        }
+    def ignore_group_offsets(self) -> None:
+        """For a restored backup, which the groups are ahead of even if it has no positions."""
+        for lane in LANES:
+            positions = {
+                part: Position(extent.topic_id, extent.start, seen_end=extent.start)
+                for part, extent in self.extents(lane).items()
+            }
+            with self._engine.begin() as connection:
+                offsets.add_positions(connection, positions)
+
+    def _waiting(self, lane: Lane) -> dict[Partition, tuple[int, int]]:
+        """For each partition, the number of messages that are not stored, and the log's end."""
+        topic = topic_name(self._settings, lane)
+        with self._engine.connect() as connection:
+            # In this order, receipts that the audit deletes in between are still covered.
+            receipts = offsets.read_receipts(connection, topic)
+            positions = offsets.read_positions(connection, topic)
+        extents = self.extents(lane)
+        unknown = {part: extent for part, extent in extents.items() if part not in positions}
+        positions |= self.first_positions(lane, unknown)
+        waiting = {}
+        for part, extent in extents.items():
+            position = positions[part]
+            if is_other_topic(position, extent) or went_back(position, extent):
+                count = extent.end - extent.start  # until a worker has found where it went back to
+            else:
+                count = unstored(max(position.checked, extent.start), extent.end, receipts[part])
+            waiting[part] = count, extent.end
+        return waiting
+
+    def backlog(self, lanes: Iterable[Lane] = LANES) -> int:
+        return sum(count for lane in lanes for count, _ in self._waiting(lane).values())
 
     def live_is_late(self, seconds: float) -> bool:
         """Whether live messages still wait that did at the last look. It looks every `seconds`."""
         if time.monotonic() >= self._look_at:
-            earlier, self._seen = self._seen, self._offsets("live")
-            # A transactional producer leaves a marker that is never acknowledged.
-            self._late = any(self._seen[part][0] < end - 1 for part, (_, end) in earlier.items())
+            waiting = self._waiting("live")
+            # One is allowed, since a transaction's marker waits until the audit has passed it.
+            self._late = any(
+                count - (end - self._live_ends.get(part, 0)) > 1
+                for part, (count, end) in waiting.items()
+            )
+            self._live_ends = {part: end for part, (_, end) in waiting.items()}
             self._look_at = time.monotonic() + seconds
         return self._late
-
-    def backlog(self) -> int:
-        return sum(self.lag().values())
-
-    def rewind(self) -> None:
-        """Has the workers read again all that Kafka still holds."""
-        groups = [group_name(self._settings, lane) for lane in LANES]
-        with self._explained():
-            self._admin.delete_groups(groups)
-            if any(map(self._acknowledged, groups)):
-                raise EarfulError("Workers are still reading from Kafka. Stop them first.")

@@ -57,7 +57,8 @@ def explained(settings: Settings, context: ssl.SSLContext | None) -> Iterator[No
         if not (error.retriable or isinstance(error, (errors.KafkaTimeoutError, *REFUSALS))):
             raise EarfulError(f"{_where(settings)} refused: {error}.") from None
         _reach(settings, context, LOOK_SECONDS)
+        login = "" if settings.kafka_username else ", whether it needs a login (`kafka_username`)"
         raise Outage(
-            f"{_where(settings)} answers, but a broker that it advertises is not ready or "
-            f"cannot be reached ({error})."
+            f"{_where(settings)} answers, but is not ready ({error}). If that lasts, check the "
+            f"port in `kafka_servers`{login}, and that each broker it advertises can be reached."
         ) from None

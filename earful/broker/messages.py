@@ -11,6 +11,7 @@ from earful.batching import batches
 from earful.broker.metrics import PUBLISHED
 from earful.errors import BadRecord
 from earful.raw_json import load_json, with_authors_hashed
+from earful.storage.database import first_line
 from earful.storage.state import State
 from earful.types import Record, Reject, parse_record, private_json
 
@@ -49,16 +50,31 @@ def encode(records: Iterable[Record], state: State) -> Iterator[bytes]:
         yield b"[" + b",".join(batch) + b"]"
 
 
+def reason_for(error: Exception) -> str:
+    """Why a record is set aside."""
+    if isinstance(error, BadRecord):
+        return str(error)
+    return f"it raised {type(getattr(error, 'orig', error)).__name__}: {first_line(error)[:200]}"
+
+
 def decode(message: Message, state: State) -> Iterator[Record | Reject]:
     """Each record on its own merits: a bad one does not take its neighbours with it."""
     try:
         content = load_json(message.payload)
-    except ValueError as error:
+    except Exception as error:
         payload = with_authors_hashed(message.payload, state.author_key)
         yield Reject(message.origin, f"not JSON: {error}", payload)
         return
     for fields in content if isinstance(content, list) else [content]:
         try:
             yield _private(parse_record(fields, state.zone), state.author_key)
-        except BadRecord as error:
-            yield Reject(message.origin, str(error), private_json(fields, state.author_key))
+        except Exception as error:
+            yield Reject(message.origin, reason_for(error), _kept(fields, message, state))
+
+
+def _kept(fields: object, message: Message, state: State) -> str:
+    """The refused record, or its whole message if the record cannot be written out."""
+    try:
+        return private_json(fields, state.author_key)
+    except Exception:
+        return with_authors_hashed(message.payload, state.author_key)

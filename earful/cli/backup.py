@@ -30,10 +30,11 @@ def restore(file: Path, settings: Settings) -> None:
         if settings.kafka_servers:
             from earful.broker.kafka import Kafka
 
-            # The offsets are ahead of the backup, and all that lies between would be lost.
             with Kafka(engine, settings) as kafka:
-                kafka.rewind()
-        storage.restore(engine, content)
+                storage.restore(engine, content)
+                kafka.ignore_group_offsets()
+        else:
+            storage.restore(engine, content)
         made = storage.made_at(engine, content)
     click.echo(f"Restored {file}, made at {made}." if made else f"Restored {file}.")
     click.echo(

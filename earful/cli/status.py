@@ -17,6 +17,7 @@ from earful.storage.database import open_database
 from earful.storage.feeds.health import FeedHealth, feed_health
 from earful.storage.learning.runs import Run, read_runs
 from earful.storage.queries.counts import reject_count, source_counts
+from earful.storage.queries.losses import recent_losses
 from earful.storage.state import State, read_state
 
 
@@ -50,9 +51,11 @@ def command(form: str, settings: Settings) -> None:
             feed_health(connection),
             live_workers(connection),
         )
+        losses = recent_losses(connection)
     if form == "json":
         parts = {"sources": sources, "feeds": feeds, "workers": workers, "retraining": retraining}
-        click.echo(msgspec.json.encode(facts | parts | {"last_run": runs[0] if runs else None}))
+        latest = {"last_run": runs[0] if runs else None, "losses": losses}
+        click.echo(msgspec.json.encode(facts | parts | latest))
         return
 
     when = state.when
@@ -64,6 +67,8 @@ def command(form: str, settings: Settings) -> None:
         )
     for name, value in facts.items():
         click.echo(escape(f"{name.replace('_', ' '):<11}{value}"))
+    for loss in losses:
+        click.echo(escape(f"{'lost':<11}{when(loss.noticed_at)}: {loss.summary}"))
     _section(
         ["source", "comments", "not scored", "last comment"],
         [[s.source, s.comments, s.not_scored, when(s.last_comment)] for s in sources],

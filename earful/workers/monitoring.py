@@ -3,8 +3,9 @@
 import ipaddress
 import socket
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
+from typing import Protocol, runtime_checkable
 from wsgiref.simple_server import WSGIRequestHandler, make_server
 from wsgiref.types import StartResponse, WSGIEnvironment
 
@@ -17,10 +18,20 @@ from earful.bearer import has_bearer
 from earful.broker.publisher import Publisher
 from earful.config import Settings
 from earful.errors import EarfulError
+from earful.storage.queries.losses import loss_totals
 from earful.workers.roles import Role
 
 BACKLOG = Gauge("earful_backlog_messages", "Messages published and not yet stored, by any worker.")
-HEALTHY = Gauge("earful_healthy", "1 while the database and the broker both answer.")
+HEALTHY = Gauge("earful_healthy", "1 while /health answers 200.")
+LOST = Gauge("earful_lost_messages", "Messages that Kafka ever lost before they were stored.")
+LOSSES = Gauge("earful_loss_events", "Times that a partition expired unread or went back.")
+
+
+@runtime_checkable
+class Monitored(Protocol):
+    """A role that can make its process unhealthy."""
+
+    def problem(self) -> str | None: ...
 
 
 class _Quiet(WSGIRequestHandler):
@@ -30,20 +41,23 @@ class _Quiet(WSGIRequestHandler):
         pass
 
 
-def _problem(engine: Engine, publisher: Publisher) -> str | None:
+def _problem(engine: Engine, publisher: Publisher, roles: Iterable[Role]) -> str | None:
     try:
-        engine.connect().close()
+        with engine.connect() as connection:
+            messages, events = loss_totals(connection)
+        LOST.set(messages)
+        LOSSES.set(events)
         BACKLOG.set(publisher.backlog())
     except DBAPIError:
         return "the database does not answer"
     except EarfulError:
         return "Kafka does not answer"
-    return None
+    problems = (role.problem() for role in roles if isinstance(role, Monitored))
+    return next(filter(None, problems), None)
 
 
 def _respond(
-    engine: Engine,
-    publisher: Publisher,
+    find_problem: Callable[[], str | None],
     password: str | None,
     request: WSGIEnvironment,
     start: StartResponse,
@@ -56,7 +70,7 @@ def _respond(
     if password and request["PATH_INFO"] == "/metrics" and not has_bearer(given, password):
         start("401 Unauthorized", [*text, ("WWW-Authenticate", "Bearer")])
         return [b"Send `metrics_password` as a bearer token.\n"]
-    problem = _problem(engine, publisher)
+    problem = find_problem()
     HEALTHY.set(not problem)
     if request["PATH_INFO"] == "/metrics":
         metrics: Iterable[bytes] = make_wsgi_app()(request, start)
@@ -65,7 +79,10 @@ def _respond(
     return [f"{problem or 'ok'}\n".encode()]
 
 
-def monitoring_roles(engine: Engine, settings: Settings, publisher: Publisher) -> list[Role]:
+def monitoring_roles(
+    engine: Engine, settings: Settings, publisher: Publisher, roles: list[Role]
+) -> list[Role]:
+    """Opens the port at once. `roles` is read at each request, so it may be filled later."""
     host, port = settings.metrics_host, settings.metrics_port
     if port is None:
         return []
@@ -75,7 +92,9 @@ def monitoring_roles(engine: Engine, settings: Settings, publisher: Publisher) -
             and not settings.metrics_password
         ):
             raise EarfulError(f"To offer metrics on {host}, set EARFUL_METRICS_PASSWORD.")
-        app = partial(_respond, engine, publisher, settings.metrics_password)
+        app = partial(
+            _respond, partial(_problem, engine, publisher, roles), settings.metrics_password
+        )
         server = make_server(host, port, app, ThreadingWSGIServer, _Quiet)
     except OSError as error:
         raise EarfulError(f"Cannot offer metrics on {host}:{port}: {error.strerror}.") from None

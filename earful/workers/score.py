@@ -3,11 +3,12 @@
 import logging
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 
-from sqlalchemy import Engine
+import msgspec
+from sqlalchemy import Connection, Engine
 
 from earful.broker.inbox import Inbox
 from earful.broker.messages import (
@@ -18,6 +19,7 @@ from earful.broker.messages import (
     Lane,
     Message,
     decode,
+    reason_for,
 )
 from earful.broker.metrics import BATCH, LATENCY, PROCESSED, REJECTED
 from earful.config import Settings
@@ -27,9 +29,10 @@ from earful.model.analyzer import Analyzer
 from earful.model.cores import hurry
 from earful.storage.database import retry
 from earful.storage.state import read_state
-from earful.storage.write.rejects import set_aside
-from earful.storage.write.store import ScoredText, SourceText, store
-from earful.types import Reject
+from earful.storage.write.store import ScoredText, Scorer, SourceText, store
+from earful.types import Record, Reject
+from earful.workers.isolation import is_outage, set_aside_each, store_all_but_bad
+from earful.workers.progress import Progress
 
 log = logging.getLogger(__name__)
 
@@ -49,37 +52,76 @@ class Worker:
         self.records = self._rejected = 0
         self._quiet_until = 0.0
         self._counting = threading.Lock()
+        self.progress = Progress()
         self.model = LiveModel(engine, settings, analyzer)
 
     @property
     def batch_bytes(self) -> int:
         return BATCH_BYTES[self.model.analyzer.device]
 
-    def process(self, messages: Sequence[Message]) -> None:
-        """On return all of the batch is durable, and the broker may acknowledge it."""
-        self.model.refresh()
-        with BATCH.time():
+    def process(
+        self, messages: Sequence[Message], also: Callable[[Connection], object] | None = None
+    ) -> None:
+        """On return each record is stored or set aside, and the broker may forget the batch.
+
+        `also` is called in the batch's last transaction, which is usually its only one.
+        """
+        lane: Lane = "live" if any(message.lane == "live" for message in messages) else "bulk"
+        with self.progress.batch(lane), BATCH.time():
+            self.model.refresh()
             with self._engine.connect() as connection:
                 state = read_state(connection)
-            items = [item for message in messages for item in decode(message, state)]
-            records = [item for item in items if not isinstance(item, Reject)]
-            if len(records) < len(items):
-                self._set_aside([item for item in items if isinstance(item, Reject)])
-            live = any(message.lane == "live" for message in messages)
-            store(self._engine, records, self._read_first if live else self.model.read)
+            records, origins, rejects = [], [], []
+            for message in messages:
+                for item in decode(message, state):
+                    if isinstance(item, Reject):
+                        rejects.append(item)
+                    else:
+                        records.append(item)
+                        origins.append(message.origin)
+            self._set_aside(rejects)
+            score = self._read_first if lane == "live" else self.model.read
+            stored = self._store(records, origins, score, also)
         with self._counting:
-            self.records += len(records)
-        PROCESSED.inc(len(records))
+            self.records += stored
+        PROCESSED.inc(stored)
         if published := [message.published_at for message in messages if message.published_at]:
             LATENCY.observe(time.time() - min(published))
+
+    def _store(
+        self,
+        records: list[Record],
+        origins: list[str],
+        score: Scorer,
+        also: Callable[[Connection], object] | None,
+    ) -> int:
+        """Returns the number of records that were not set aside."""
+        try:
+            store(self._engine, records, score, also)
+            return len(records)
+        except Exception as error:
+            if is_outage(error):
+                raise
+        bad = store_all_but_bad(self._engine, records, score)
+        self._set_aside(
+            [
+                Reject(origins[at], reason_for(error), msgspec.json.encode(records[at]).decode())
+                for at, error in bad
+            ]
+        )
+        if also:
+            with self._engine.begin() as connection:
+                also(connection)
+        return len(records) - len(bad)
 
     def _read_first(self, items: Sequence[SourceText]) -> list[ScoredText]:
         with hurry():
             return list(self.model.read(items))
 
     def _set_aside(self, rejects: list[Reject]) -> None:
-        with self._engine.begin() as connection:
-            set_aside(connection, rejects)
+        if not rejects:
+            return
+        set_aside_each(self._engine, rejects)
         REJECTED.inc(len(rejects))
         with self._counting:
             self._rejected += len(rejects)

@@ -4,6 +4,7 @@ import logging
 import os
 import socket
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
@@ -20,21 +21,43 @@ from earful.workers.score import Worker, drain_inbox, serve_inbox
 
 log = logging.getLogger(__name__)
 
+# A worker with a batch this old is reported as unhealthy.
+SLOW_BATCH_SECONDS = 60
 
-def _heartbeat(engine: Engine, settings: Settings, worker: Worker, stop: threading.Event) -> None:
-    name = f"{socket.gethostname()}:{os.getpid()}"
 
-    def report() -> None:
+class Heartbeat:
+    """The role that tells the database that this worker is alive, and what is wrong with it."""
+
+    def __init__(
+        self,
+        engine: Engine,
+        settings: Settings,
+        worker: Worker,
+        broker_problem: Callable[[], str | None] = lambda: None,
+    ) -> None:
+        self._engine, self._settings, self._worker = engine, settings, worker
+        self._broker_problem = broker_problem
+        self._name = f"{socket.gethostname()}:{os.getpid()}"
+
+    def problem(self) -> str | None:
+        age = self._worker.progress.stalled_for()
+        slow = age > min(SLOW_BATCH_SECONDS, self._settings.stall_seconds)
+        reason = f"a batch has taken {age:.0f} s so far" if slow else self._broker_problem()
+        return reason and f"Not consuming: {reason}."
+
+    def __call__(self, stop: threading.Event) -> None:
+        repeat(self._report, BEAT_SECONDS, stop)
+        with suppress(DBAPIError), self._engine.begin() as connection:
+            sign_off(connection, self._name)
+
+    def _report(self) -> None:
+        worker = self._worker
         worker.model.refresh()  # so that an idle worker switches too
-        analyzer, problem = worker.model.analyzer, worker.model.problem
-        with engine.begin() as connection:
-            beat(connection, name, analyzer.version, analyzer.device, worker.records, problem)
-        with suppress(OSError), engine.connect() as connection:
-            sweep_cache(connection, settings)  # a model may have been removed on another machine
-
-    repeat(report, BEAT_SECONDS, stop)
-    with suppress(DBAPIError), engine.begin() as connection:
-        sign_off(connection, name)
+        analyzer, problem = worker.model.analyzer, self.problem() or worker.model.problem
+        with self._engine.begin() as connection:
+            beat(connection, self._name, analyzer.version, analyzer.device, worker.records, problem)
+        with suppress(OSError), self._engine.connect() as connection:
+            sweep_cache(connection, self._settings)  # another machine may have removed a model
 
 
 def scoring_roles(
@@ -43,14 +66,13 @@ def scoring_roles(
     worker = worker or Worker(engine, settings)
     analyzer = worker.model.analyzer
     log.info("Scoring with model %s on %s.", analyzer.version, analyzer.device)
-    roles: list[Role] = [partial(_heartbeat, engine, settings, worker)]
     if isinstance(publisher, Inbox):
-        return [*roles, partial(serve_inbox, publisher, worker)]
+        return [Heartbeat(engine, settings, worker), partial(serve_inbox, publisher, worker)]
 
     from earful.broker.kafka import Kafka
     from earful.workers.kafka_worker import KafkaWorker
 
     assert isinstance(publisher, Kafka)
     drain_inbox(Inbox(engine), worker)  # whatever it held at the switch to Kafka
-    on_kafka = KafkaWorker(publisher, worker, settings)
-    return [*roles, on_kafka.consume, on_kafka.watch]
+    on_kafka = KafkaWorker(engine, settings, publisher, worker)
+    return [Heartbeat(engine, settings, worker, on_kafka.problem), *on_kafka.roles()]

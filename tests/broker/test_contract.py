@@ -2,44 +2,17 @@
 
 import json
 import threading
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 
 import pytest
 
+from earful.broker import messages as decoding
 from earful.broker.publisher import open_publisher
 from earful.config import Settings
 from earful.types import MAX_TEXT, Comment, Deletion
-from earful.workers.score import Worker
-from earful.workers.scoring_roles import scoring_roles
 from tests.support.database import assert_totals_equal_recount, rows
 from tests.support.machine import wait_for
+from tests.support.pipeline import Pipeline
 from tests.support.trivial import TrivialAnalyzer
-
-
-class Pipeline:
-    def __init__(self, engine, settings, publisher):
-        self.engine, self.settings, self.publisher = engine, settings, publisher
-
-    @contextmanager
-    def worker(self, before=lambda messages: None):
-        """Runs a worker that calls `before` ahead of each batch."""
-        worker, stop = Worker(self.engine, self.settings, TrivialAnalyzer()), threading.Event()
-        process = worker.process
-        worker.process = lambda messages: (before(messages), process(messages))
-        roles = scoring_roles(self.engine, self.settings, self.publisher, worker)
-        with ThreadPoolExecutor(len(roles)) as pool:
-            running = [pool.submit(role, stop) for role in roles]
-            try:
-                yield running
-            finally:
-                stop.set()
-
-    def stored(self):
-        return dict(rows(self.engine, "SELECT id, text FROM reporting.comments"))
-
-    def wait_until_empty(self):
-        wait_for(lambda: self.publisher.backlog() == 0)
 
 
 @pytest.fixture(params=["inbox", pytest.param("kafka", marks=pytest.mark.kafka)])
@@ -139,3 +112,37 @@ def test_authors_are_hashed_before_they_are_published(pipeline):
     with pipeline.worker(seen.extend):
         pipeline.wait_until_empty()
     assert json.loads(seen[0].payload)[0]["author"].startswith("hash:")
+
+
+class Choking(TrivialAnalyzer):
+    def score(self, texts, *arguments, **options):
+        if "choke" in texts:
+            raise ZeroDivisionError("in the model")
+        return super().score(texts, *arguments, **options)
+
+
+def test_a_record_that_raises_at_any_stage_costs_only_itself(pipeline, monkeypatch):
+    def parse(fields, *arguments, parse=decoding.parse_record):
+        if fields["id"] == "parse":
+            raise RecursionError("in the parser")
+        return parse(fields, *arguments)
+
+    monkeypatch.setattr(decoding, "parse_record", parse)
+    with pipeline.engine.begin() as connection:
+        connection.exec_driver_sql("ALTER TABLE earful.comments ADD CHECK (id <> 'write')")
+    bad = [
+        Comment("s", id, text, author="someone")
+        for id, text in (("parse", "+screen"), ("score", "choke"), ("write", "+screen"))
+    ]
+    pipeline.publisher.publish([*comments(range(9)), *bad, *comments(range(9, 20))], "live")
+    with pipeline.worker(analyzer=Choking()):
+        pipeline.wait_until_empty()
+    assert set(pipeline.stored()) == set(map(str, range(20)))
+    kept = rows(pipeline.engine, "SELECT payload, reason FROM earful.rejects")
+    assert {json.loads(payload)["id"]: reason.split(":")[0] for payload, reason in kept} == {
+        "parse": "it raised RecursionError",
+        "score": "it raised ZeroDivisionError",
+        "write": "it raised CheckViolation",
+    }
+    assert "someone" not in str(kept)
+    assert_totals_equal_recount(pipeline.engine)

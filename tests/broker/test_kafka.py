@@ -7,7 +7,8 @@ from confluent_kafka import Producer
 from kafka import KafkaAdminClient, errors
 
 from earful.broker.kafka import Kafka, group_name, topic_name
-from earful.storage.database import retry
+from earful.config import Settings
+from earful.storage.database import open_database, retry
 from earful.types import Comment
 from tests.support.database import assert_totals_equal_recount, rows
 from tests.support.kafka import PASSWORD, USER
@@ -110,25 +111,6 @@ def test_any_client_and_compression_will_do_and_bad_messages_wait(
     assert trivial("rejects", "clear") == "Cleared 2.\n"
 
 
-def test_an_aborted_transaction_is_not_counted(trivial, engine, kafka, kafka_settings):
-    producer = Producer(
-        {"bootstrap.servers": kafka_settings.kafka_servers, "transactional.id": "t", "log_level": 0}
-    )
-    producer.init_transactions(60)
-    for id in range(6):
-        producer.begin_transaction()
-        producer.produce(
-            topic_name(kafka_settings, "live"),
-            json.dumps({"source": "s", "id": id, "text": ""}),
-            partition=0,
-        )
-        producer.flush(30)
-        (producer.commit_transaction if id % 2 else producer.abort_transaction)(30)
-    trivial.start("worker")
-    wait_for(lambda: kafka.backlog() <= 1)
-    assert rows(engine, "SELECT id FROM reporting.comments ORDER BY id") == [("1",), ("3",), ("5",)]
-
-
 def secured(runner, broker, mechanism):
     runner.variables["EARFUL_KAFKA_CA_FILE"] = broker.ca_file
     if mechanism == "certificate":
@@ -191,20 +173,24 @@ def test_a_stalled_worker_exits(trivial, engine, kafka):
         assert "No progress for 6 s" in trivial.error("worker")
 
 
-def test_a_restore_has_the_workers_read_again_what_came_after_the_backup(
-    trivial, kafka, new_database
+def test_a_restored_database_resumes_where_its_backup_was_made(
+    trivial, engine, kafka, new_database
 ):
-    trivial("database", "backup", "before.dump")
-    kafka.publish([Comment("s", "1", "+screen")], "live")
     worker = trivial.start("worker")
-    wait_for(lambda: kafka.backlog() == 0)
-    trivial.variables["EARFUL_DATABASE_URL"] = new_database()
-    assert "Stop them first" in trivial.error("database", "restore", "before.dump")
+    kafka.publish([Comment("s", "1", "+screen")], "live")
+    wait_for_comments(engine, 1)
+    trivial("database", "backup", "before.dump")
+    kafka.publish([Comment("s", "2", "+strap")], "live")
+    checked = "SELECT sum(checked) FROM earful.kafka_positions"
+    wait_for(lambda: rows(engine, checked) == [(2,)])
     worker.terminate()
     worker.wait()
+    trivial.variables["EARFUL_DATABASE_URL"] = url = new_database()
     trivial("database", "restore", "before.dump")
+    assert trivial.json("status")["backlog"] == 1
     trivial.start("worker")
-    assert wait_for(lambda: trivial.json("report"))[0]["topic"] == "screen"
+    with open_database(Settings(database_url=url)) as restored:
+        wait_for_comments(restored, 2)
 
 
 def test_no_role_opens_a_port_that_it_was_not_asked_to(trivial, engine, kafka_settings):

@@ -41,7 +41,6 @@ def problem(settings):
         ("SASL_SSL", WRONG | {"mechanism": "SCRAM-SHA-256"}, "`kafka_password`"),
         ("SASL_SSL", WRONG | {"mechanism": "SCRAM-SHA-512"}, "`kafka_password`"),
         ("SASL_SSL", LOGIN | {"mechanism": "SCRAM-SHA-512", "username": "x"}, "`kafka_username`"),
-        ("SASL_SSL", {}, "needs a login"),
         ("SASL_SSL", LOGIN | {"ca_file": None}, "`kafka_ca_file`"),
         ("SASL_SSL", LOGIN | {"tls": False}, "`kafka_tls = true`"),
         ("SSL", {"tls": False}, "`kafka_tls = true`"),
@@ -49,7 +48,6 @@ def problem(settings):
         ("SSL", LOGIN, "`kafka_cert_file`"),
         ("PLAINTEXT", {}, "`kafka_tls = false`"),
         ("PLAINTEXT", LOGIN | {"tls": False}, "takes no login"),
-        ("CONTROLLER", {"tls": False}, "Check the port"),
     ],
 )
 def test_a_wrong_setting_is_named(kafka_broker, listener, kafka, says):
@@ -60,6 +58,16 @@ def test_a_wrong_setting_is_named(kafka_broker, listener, kafka, says):
         assert says in found
         assert PASSWORD not in found
         assert WRONG["password"] not in found
+
+
+@pytest.mark.parametrize(("listener", "tls"), [("SASL_SSL", True), ("CONTROLLER", False)])
+def test_a_server_that_hangs_up_later_gets_a_list_of_causes(
+    kafka_broker, monkeypatch, listener, tls
+):
+    monkeypatch.setattr("earful.broker.kafka.TIMEOUT_MS", 1000)
+    settings = settings_for(kafka_broker.addresses[listener], ca_file=kafka_broker.ca_file, tls=tls)
+    with pytest.raises(Outage, match=r"check the port .* needs a login"), Kafka(None, settings):
+        pass
 
 
 def test_a_certificate_from_another_authority_is_named(kafka_broker, tmp_path):

@@ -3,16 +3,18 @@
 import shutil
 import subprocess
 import tempfile
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from signal import SIGCONT, SIGSTOP
+from socket import create_connection
 
 import platformdirs
 import trustme
 import yaml
 from cryptography.hazmat.primitives import serialization as keys
+from kafka import KafkaAdminClient
+from kafka.errors import KafkaError
 
-from earful.broker.kafka_probe import probe
-from earful.config import Settings
 from tests.support.machine import ROOT, free_port, program, wait_for
 
 COMPOSE = yaml.safe_load((ROOT / "deploy/compose.yaml").read_text())
@@ -41,11 +43,12 @@ def _jars():
 
 
 class Broker:
-    def __init__(self, folder, **properties):
+    def __init__(self, folder, controller_port=None, **properties):
         self._folder = folder
         self._java = [program("java"), "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
         self._java += ["-cp", _jars()]
-        self.ports = {name: free_port() for name in ("PLAINTEXT", "SSL", "SASL_SSL", "CONTROLLER")}
+        self.ports = {name: free_port() for name in ("PLAINTEXT", "SSL", "SASL_SSL")}
+        self.ports["CONTROLLER"] = controller_port or free_port()
         self.addresses = {name: f"127.0.0.1:{port}" for name, port in self.ports.items()}
         self.address = self.addresses["PLAINTEXT"]
         self.ca_file, self.cert_file = self._certificates()
@@ -85,6 +88,9 @@ class Broker:
             "offsets.topic.num.partitions": 2,
             "transaction.state.log.num.partitions": 1,
             "group.initial.rebalance.delay.ms": 0,
+            "log.index.size.max.bytes": 100_000,  # so that a copy of the data folder is small
+            "log.cleaner.backoff.ms": 500,
+            "log.cleaner.dedupe.buffer.size": 2_000_000,
             "ssl.keystore.type": "PEM",
             "ssl.keystore.location": self.cert_file,
             "ssl.truststore.type": "PEM",
@@ -98,17 +104,23 @@ class Broker:
             "listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config": login("scram.Scram", ""),
         }
 
-    def start(self):
+    def launch(self):
         with (self._folder / "server.log").open("a") as log:
             command = [*self._java, "kafka.Kafka", "server.properties"]
             self.process = subprocess.Popen(command, cwd=self._folder, stdout=log, stderr=log)
+
+    def wait_until_ready(self):
         wait_for(self._answering, 180)
+
+    def start(self):
+        self.launch()
+        self.wait_until_ready()
 
     def _answering(self):
         """Its ports open well before it serves them."""
         assert self.process.poll() is None, (self._folder / "server.log").read_text()
-        with suppress(OSError):
-            probe(self.address, None, Settings(), 60)
+        with suppress(KafkaError, OSError), create_connection(("127.0.0.1", self.ports["SSL"])):
+            KafkaAdminClient(bootstrap_servers=self.address, bootstrap_timeout_ms=5000).close()
             return True
         return False
 
@@ -116,9 +128,63 @@ class Broker:
         self.process.kill()
         self.process.wait()
 
+    def copy_data(self):
+        """Saves what a power cut would leave. Freeze the broker first, or the copy may be torn."""
+        shutil.rmtree(self._folder / "copy", ignore_errors=True)
+        subprocess.run(["cp", "-a", "data", "copy"], cwd=self._folder, check=True)
+
+    def lose_writes_since_copy(self):
+        self.kill()
+        shutil.rmtree(self._folder / "data")
+        (self._folder / "copy").rename(self._folder / "data")
+
     def __enter__(self):
         self.start()
         return self
 
     def __exit__(self, *_):
         self.kill()
+
+
+@contextmanager
+def frozen(processes):
+    for process in processes:
+        process.send_signal(SIGSTOP)
+    try:
+        yield
+    finally:
+        for process in processes:
+            process.send_signal(SIGCONT)
+
+
+def start_together(brokers):
+    """None of a cluster's brokers is ready before most of them run."""
+    for broker in brokers:
+        broker.launch()
+    for broker in brokers:
+        broker.wait_until_ready()
+
+
+@contextmanager
+def cluster(folder, size):
+    """Brokers with the ids 1 to `size`."""
+    ports = dict(enumerate((free_port() for _ in range(size)), 1))
+    voters = ",".join(f"{id}@127.0.0.1:{port}" for id, port in ports.items())
+    replicated = {
+        "controller.quorum.voters": voters,
+        "offsets.topic.replication.factor": size,
+        "log.flush.interval.messages": 2**62,
+        "broker.heartbeat.interval.ms": 1000,
+        "broker.session.timeout.ms": 6000,
+    }
+    brokers = []
+    for id, port in ports.items():
+        (folder / f"broker{id}").mkdir()
+        properties = replicated | {"node.id": id} if size > 1 else {}
+        brokers.append(Broker(folder / f"broker{id}", port, **properties))
+    try:
+        start_together(brokers)
+        yield brokers
+    finally:
+        for broker in brokers:
+            broker.kill()

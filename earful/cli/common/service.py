@@ -15,5 +15,7 @@ from earful.workers.roles import Role, run_roles
 def serve(settings: Settings, roles: Callable[[Engine, Settings, Publisher], list[Role]]) -> None:
     configure_logging(settings.log_format, timed=True)
     with open_database(settings) as engine, open_publisher(engine, settings) as publisher:
-        monitoring = monitoring_roles(engine, settings, publisher)
-        run_roles(*roles(engine, settings, publisher), *monitoring)
+        running: list[Role] = []
+        monitoring = monitoring_roles(engine, settings, publisher, running)
+        running += roles(engine, settings, publisher)
+        run_roles(*running, *monitoring)

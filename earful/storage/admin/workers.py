@@ -15,7 +15,7 @@ class WorkerState(Struct):
     device: str
     records: int
     started_at: datetime
-    # Why it does not score with the live model.
+    # Why it is not consuming, or does not score with the live model.
     problem: str | None
 
 

@@ -13,8 +13,8 @@ START = datetime(2026, 3, 1, tzinfo=UTC)
 
 
 class Ledger:
-    def __init__(self, comments: int) -> None:
-        random = Random(1)
+    def __init__(self, comments: int, seed: int) -> None:
+        random = Random(seed)
         self.standing: dict[tuple[str, str], Comment] = {}
         self.deleted: set[tuple[str, str]] = set()
         self.malformed: set[str] = set()
@@ -60,6 +60,9 @@ class Ledger:
             "doubled": len(stored) - len(texts),
             "resurrected": len(self.deleted & texts.keys()),
             "malformed but not set aside": len(self.malformed - rejects),
+            "wrongly reported as lost": sum(
+                count for (count,) in rows(engine, "SELECT messages FROM earful.kafka_losses")
+            ),
             "wrong hourly totals": self._wrong(engine, "hourly", "hour"),
             "wrong daily totals": self._wrong(engine, "daily", "day"),
         }

@@ -5,79 +5,110 @@ import signal
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 from collections import Counter
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, closing, suppress
 from functools import partial
 from pathlib import Path
 from random import Random
 
 import psutil
-from confluent_kafka import Producer
-from sqlalchemy import Engine
+from kafka import KafkaAdminClient
 
 from earful.broker.kafka import Kafka, topic_name
+from earful.broker.messages import LANES
 from earful.config import Settings
 from earful.storage.database import open_database, retry
 from earful.storage.embedded.locks import locked
 from tests.support.chaos.ledger import Ledger
-from tests.support.kafka import Broker
+from tests.support.chaos.traffic import Traffic
+from tests.support.database import rows
+from tests.support.kafka import cluster, frozen, start_together
 from tests.support.machine import ROOT, wait_for
 
 SESSION_SECONDS = 6
-FULL = {"kill": 20, "freeze": 1, "add": 2, "remove": 2, "crash_postgres": 3, "restart_kafka": 3}
-SHORT = dict.fromkeys(FULL, 1) | {"kill": 2}
+# Each fault is a method of `Scene`.
+FULL = {
+    "kill": 20,
+    "freeze": 1,
+    "add": 2,
+    "remove": 2,
+    "crash_postgres": 3,
+    "kill_leader": 3,
+    "leader_loses_writes": 1,
+    "cluster_loses_writes": 1,
+    "recreate_topics": 1,
+}
+SHORT = {name: 1 + (name == "kill") for name in FULL if name != "leader_loses_writes"}
+# The shares of the traffic that a fault sends itself.
+OWN_SHARES = {"leader_loses_writes": 2, "cluster_loses_writes": 2}
 
 
-class Cluster:
+class Scene:
     """Keeps the workers running as a supervisor would, and knows each way to do harm."""
 
-    def __init__(self, folder: Path, broker: Broker, acknowledge_first: bool) -> None:
-        self.folder, self.broker, self.random = folder, broker, Random(1)
+    def __init__(self, settings, brokers, engine, kafka, traffic, random, acknowledge_first):
+        self.folder, self.settings, self.brokers = Path(settings.home), settings, brokers
+        self.engine, self.kafka, self.traffic, self.random = engine, kafka, traffic, random
         self.variables = os.environ | {
-            "EARFUL_HOME": str(folder),
-            "EARFUL_KAFKA_SERVERS": broker.address,
+            "EARFUL_HOME": settings.home,
+            "EARFUL_KAFKA_SERVERS": settings.kafka_servers,
             "EARFUL_KAFKA_SESSION_SECONDS": str(SESSION_SECONDS),
             "PYTHONPATH": str(ROOT),
             "ACKNOWLEDGE_FIRST": "1" if acknowledge_first else "",
         }
-        self.workers: list[subprocess.Popen[bytes]] = []
+        self.workers = []
         self.own_exits = 0
 
-    def add(self) -> None:
+    def close(self):
+        while self.workers:
+            self.remove()
+        print((self.folder / "workers.log").read_text(), file=sys.stderr)
+
+    def wait_until(self, condition):
+        def supervised():
+            time.sleep(0.4)
+            for worker in [worker for worker in self.workers if worker.poll() is not None]:
+                self.own_exits += 1
+                self.workers.remove(worker)
+                self.add()
+            return retry(condition)
+
+        wait_for(supervised, 600)
+
+    def stored(self):
+        return retry(partial(Ledger.stored_count, self.engine))
+
+    def drained(self):
+        return self.traffic.all_sent() and self.kafka.backlog() == 0
+
+    def audited(self):
+        return self.drained() and not rows(self.engine, "SELECT 1 FROM earful.kafka_receipts")
+
+    def add(self):
         with (self.folder / "workers.log").open("a") as log:
             command = [sys.executable, "-m", "tests.support.chaos.worker", "worker"]
             self.workers.append(
                 subprocess.Popen(command, env=self.variables, cwd=self.folder, stderr=log)
             )
 
-    def supervise(self) -> None:
-        for worker in [worker for worker in self.workers if worker.poll() is not None]:
-            self.own_exits += 1
-            self.workers.remove(worker)
-            self.add()
-
-    def _end(self, number: signal.Signals) -> None:
+    def _end(self, number):
         worker = self.workers.pop(self.random.randrange(len(self.workers)))
         worker.send_signal(number)
         worker.wait()
 
-    def kill(self) -> None:
+    def kill(self):
         self._end(signal.SIGKILL)
         self.add()
 
-    def remove(self) -> None:
+    def remove(self):
         self._end(signal.SIGTERM)
 
-    def freeze(self) -> None:
-        self.workers[0].send_signal(signal.SIGSTOP)
-        time.sleep(SESSION_SECONDS + 4)
-        self.workers[0].send_signal(signal.SIGCONT)
+    def freeze(self):
+        with frozen(self.workers[:1]):
+            time.sleep(SESSION_SECONDS + 4)
 
-    def crash_postgres(self) -> None:
+    def crash_postgres(self):
         with locked(self.folder / "postgres/control.lock"):  # or a worker restarts it at once
             pid = (self.folder / "postgres/cluster/data/postmaster.pid").read_text().split()[0]
             server = psutil.Process(int(pid))
@@ -86,85 +117,92 @@ class Cluster:
                     process.kill()
             time.sleep(2)
 
-    def restart_kafka(self) -> None:
-        self.broker.kill()
-        self.broker.start()
+    def _admin(self):
+        return closing(KafkaAdminClient(bootstrap_servers=self.settings.kafka_addresses))
+
+    def _leader(self):
+        """The broker that leads the most partitions, once every replica has caught up."""
+
+        def partitions():
+            with self._admin() as admin:
+                found = admin.describe_topics([topic_name(self.settings, lane) for lane in LANES])
+            parts = [part for topic in found for part in topic["partitions"]]
+            whole = all(len(part["isr_nodes"]) == len(self.brokers) for part in parts)
+            return parts if whole else time.sleep(1)
+
+        leaders = Counter(part["leader_id"] for part in wait_for(partitions, 300))
+        return self.brokers[leaders.most_common(1)[0][0] - 1]
+
+    def kill_leader(self):
+        leader = self._leader()
+        leader.kill()
+        if len(self.brokers) > 1:
+            time.sleep(10)  # long enough for the others to take over
+        leader.start()
+
+    def _lose_writes(self, brokers):
+        """Only writes that were stored are lost, so that the ledger still holds."""
+        self.wait_until(self.traffic.all_sent)
+        with frozen([broker.process for broker in brokers]):
+            for broker in brokers:
+                broker.copy_data()
+        self.traffic.send_share()
+        self.wait_until(self.drained)
+        # The log is filled again before any worker can see that it was shorter.
+        with frozen(self.workers):
+            for broker in brokers:
+                broker.kill()
+            for broker in brokers:
+                broker.lose_writes_since_copy()
+            start_together(brokers)
+            self.traffic.send_share()
+            wait_for(self.traffic.all_sent, 300)
+
+    def leader_loses_writes(self):
+        self._lose_writes([self._leader()])
+
+    def cluster_loses_writes(self):
+        self._leader()
+        self._lose_writes(self.brokers)
+
+    def recreate_topics(self):
+        """earful creates them again by itself."""
+        self.wait_until(self.drained)
+        with self._admin() as admin:
+            admin.delete_topics([topic_name(self.settings, lane) for lane in LANES])
+        time.sleep(2)  # a broker that has not heard yet would take messages, and lose them
 
 
-def feed(
-    ledger: Ledger,
-    kafka: Kafka,
-    raw: Producer,
-    topic: str,
-    allowed: threading.Semaphore,
-    shares: int,
-) -> None:
-    """Sends a share of the events each time it is allowed, so that every fault meets traffic."""
-    size = -(-len(ledger.events) // shares)
-    for low in range(0, len(ledger.events), size):
-        allowed.acquire()
-        share = ledger.events[low : low + size]
-        for number, at in enumerate(range(0, len(share), 200)):
-            events = share[at : at + 200]
-            records = [event for event in events if not isinstance(event, bytes)]
-            retry(partial(kafka.publish, records, "bulk" if number % 2 else "live"))
-            for event in events:
-                if isinstance(event, bytes):
-                    raw.produce(topic, event)
-    assert raw.flush(120) == 0
+def _do_harm(scene, faults):
+    for _ in range(3):
+        scene.add()
+    for fault in faults:
+        before = scene.stored()
+        scene.traffic.send_share()
+        scene.wait_until(lambda before=before: scene.stored() > before or scene.drained())
+        time.sleep(scene.random.uniform(0, 1))
+        print(f"{time.strftime('%X')} {fault}, at {scene.stored():,} stored", file=sys.stderr)
+        getattr(scene, fault)()
+    scene.traffic.send_rest()
+    scene.wait_until(scene.audited)
 
 
-def wreak(
-    cluster: Cluster, engine: Engine, kafka: Kafka, ledger: Ledger, faults: list[str], topic: str
-) -> None:
-    def stored() -> int:
-        return retry(partial(ledger.stored_count, engine))
-
-    def has_passed(count: float) -> bool:
-        """Or never will, where comments were lost."""
-        return stored() > count or retry(kafka.backlog) == 0
-
-    def supervised(condition: Callable[[], bool]) -> bool:
-        time.sleep(0.2)
-        cluster.supervise()
-        return condition()
-
-    allowed = threading.Semaphore(0)
-    raw = Producer({"bootstrap.servers": cluster.broker.address, "log_level": 0})
-    with ThreadPoolExecutor(1) as pool:
-        feeding = pool.submit(feed, ledger, kafka, raw, topic, allowed, len(faults))
-        try:
-            for number, fault in enumerate(faults):
-                # Spread over the whole run, and only while comments are being stored.
-                before = max(stored(), 0.85 * len(ledger.standing) * number / len(faults))
-                allowed.release()
-                time.sleep(0.5)
-                wait_for(partial(supervised, partial(has_passed, before)), 300)
-                time.sleep(cluster.random.uniform(0, 1))
-                print(f"{fault}, at {stored():,} stored", file=sys.stderr)
-                getattr(cluster, fault)()
-        finally:
-            allowed.release(len(faults))
-        feeding.result()
-    wait_for(partial(supervised, lambda: retry(kafka.backlog) == 0), 600)
-
-
-def run(comments: int, counts: dict[str, int], acknowledge_first: bool = False) -> dict[str, int]:
+def run(comments, counts, seed=1, brokers=1, acknowledge_first=False):
     """The number of each kind of discrepancy."""
-    ledger, faults = Ledger(comments), list(Counter(counts).elements())
-    Random(1).shuffle(faults)
-    with tempfile.TemporaryDirectory() as name, Broker(Path(name)) as broker:
-        settings = Settings(home=name, kafka_servers=broker.address)
-        cluster = Cluster(Path(name), broker, acknowledge_first)
-        with open_database(settings) as engine, Kafka(engine, settings) as kafka:
-            try:
-                for _ in range(3):
-                    cluster.add()
-                wreak(cluster, engine, kafka, ledger, faults, topic_name(settings, "live"))
-            finally:
-                while cluster.workers:
-                    cluster.remove()
-                print(Path(name, "workers.log").read_text(), file=sys.stderr)
-            print(f"{comments:,} comments in {len(ledger.events):,} events. Faults: {counts}.")
-            print(f"Workers that exited by themselves and were restarted: {cluster.own_exits}.")
-            return ledger.discrepancies(engine)
+    ledger, faults, random = Ledger(comments, seed), list(Counter(counts).elements()), Random(seed)
+    random.shuffle(faults)
+    shares = 1 + sum(1 + OWN_SHARES.get(fault, 0) for fault in faults)
+    with ExitStack() as stack:
+        enter = stack.enter_context
+        home = enter(tempfile.TemporaryDirectory())
+        running = enter(cluster(Path(home), brokers))
+        settings = Settings(home=home, kafka_servers=",".join(b.address for b in running))
+        engine = enter(open_database(settings))
+        kafka = retry(partial(enter, Kafka(engine, settings)))
+        traffic = enter(closing(Traffic(ledger.events, shares, kafka, settings)))
+        scene = Scene(settings, running, engine, kafka, traffic, random, acknowledge_first)
+        with closing(scene):
+            _do_harm(scene, faults)
+        print(f"Seed {seed}: {comments:,} comments in {len(ledger.events):,} events. {faults}")
+        print(f"Workers that exited by themselves and were restarted: {scene.own_exits}.")
+        return ledger.discrepancies(engine)
