@@ -59,8 +59,9 @@ def _check_tls(host: str, port: int, context: ssl.SSLContext | None, seconds: fl
             with suppress(OSError, errors.KafkaError):
                 _connect(host, port, seconds)
                 raise WrongSetting(
-                    "does not use TLS. Check the port in `kafka_servers`, or set `kafka_tls = false`."
-                )
+                    "does not use TLS. Check the port in `kafka_servers`, "
+                    "or set `kafka_tls = false`."
+                ) from None
         if reason in ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE"):
             raise WrongSetting(
                 "answers, but not as a Kafka broker does. Check the port in `kafka_servers`."

@@ -115,10 +115,10 @@ def test_authors_are_hashed_before_they_are_published(pipeline):
 
 
 class Choking(TrivialAnalyzer):
-    def score(self, texts, *arguments, **options):
+    def read(self, texts, *arguments, **options):
         if "choke" in texts:
             raise ZeroDivisionError("in the model")
-        return super().score(texts, *arguments, **options)
+        return super().read(texts, *arguments, **options)
 
 
 def test_a_record_that_raises_at_any_stage_costs_only_itself(pipeline, monkeypatch):

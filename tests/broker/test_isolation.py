@@ -39,7 +39,7 @@ def worker(engine):
 def test_a_broken_model_or_table_is_not_blamed_on_the_records(engine, worker, monkeypatch):
     batch = [message(id) for id in range(5)]
     with monkeypatch.context() as patch:
-        patch.setattr(TrivialAnalyzer, "score", lambda *_, **__: 1 / 0)
+        patch.setattr(TrivialAnalyzer, "read", lambda *_, **__: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             worker.process(batch)
     run_sql(engine, "ALTER TABLE earful.aspects ADD CHECK (false)")

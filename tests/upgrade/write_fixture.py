@@ -10,6 +10,7 @@ import socket
 import sys
 import tempfile
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import msgspec
 from click.testing import CliRunner
@@ -88,8 +89,7 @@ def main(engine, settings):
     )
     inbox.publish([comment(13, "the strap is great .", author="leaves")], "bulk")
     on_kafka = [comment(14, "the screen is awful .", author="stays"), Deletion("shop", True, "6")]
-    with open("kafka-message.json", "wb") as file:
-        file.write(*encode(on_kafka, state))
+    Path("kafka-message.json").write_bytes(*encode(on_kafka, state))
     command("database", "backup", "database.dump")
 
     expected = {"before": views(engine), "alerts": rows(engine, "SELECT * FROM earful.alerts")}
@@ -97,8 +97,7 @@ def main(engine, settings):
     expected["labels"] = command("labels", "export", "--source", "shop").splitlines()
     send(*on_kafka)
     expected["after"] = views(engine)
-    with open("expected.json", "wb") as file:
-        file.write(msgspec.json.encode(expected))
+    Path("expected.json").write_bytes(msgspec.json.encode(expected))
 
 
 if __name__ == "__main__":

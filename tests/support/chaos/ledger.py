@@ -72,7 +72,7 @@ class Ledger:
         for comment in self.standing.values():
             assert comment.created_at
             hour = comment.created_at.replace(minute=0)
-            for word in comment.text.split()[:-1]:
+            for word in set(comment.text.split()[:-1]):  # one vote, however often it is said
                 when = hour if period == "hour" else hour.date()
                 expected[comment.source, word[1:], when, MARKS[word[0]]] += 1
         columns = ", ".join(MARKS.values())
