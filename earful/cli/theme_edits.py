@@ -43,6 +43,8 @@ def _run(
         click.echo(escape(f"Undid: {edit.summary}" if undo else edit.summary))
         if changed := recount(engine, progress=bar.update):
             click.echo(f"Counted {counted(changed, 'comment')} again.")
+        if undo and edit.action == "add":  # themes that had become part of it are found again
+            update_themes(engine, progress=bar.update)
     if not undo:
         note(f"To take it back: earful themes undo {edit.id}")
 

@@ -19,6 +19,7 @@ from earful.storage.state import read_state
 from earful.storage.tables import compose
 from earful.storage.themes.groups import GROUPS, READ
 from earful.storage.themes.tables import LACKS_POINTS, name_key, number_in
+from earful.storage.write.locks import FROZEN_SECONDS
 from earful.storage.write.plan import execute
 from earful.themes import Theme, ThemeSet
 from earful.types import VECTOR_WIDTH, Side
@@ -102,8 +103,12 @@ def to_floats(stored: bytes | None) -> Floats:
 
 def lock_themes(connection: Connection) -> None:
     """Waits for the writers that are using the present themes, and holds up new ones."""
-    connection.execute(text("SELECT pg_advisory_xact_lock(hashtext('earful themes'))"))
-    connection.execute(text("INSERT INTO earful.theme_state VALUES (true) ON CONFLICT DO NOTHING"))
+    statement = f"""
+        SET LOCAL idle_in_transaction_session_timeout = '{FROZEN_SECONDS}s';
+        SELECT pg_advisory_xact_lock(hashtext('earful themes'));
+        INSERT INTO earful.theme_state VALUES (true) ON CONFLICT DO NOTHING
+    """
+    connection.execute(text(statement))
 
 
 def start_recount(connection: Connection) -> None:

@@ -178,18 +178,19 @@ def split(connection: Connection, theme: Typed, parts: int = 2) -> Edit:
     """The parts are new themes. Points that have lost their vectors stay under the old one."""
     if not 2 <= parts <= MOST_PARTS:
         raise EarfulError(f"A theme is split into 2 to {MOST_PARTS} parts.")
-    # The points are read before the lock is taken, since that holds up writers.
-    seen = _whole(Catalog(connection), theme)
-    points = sample(connection, seen.side, SAMPLE // 2, seen.id)
-    catalog = _locked(connection)
-    found = _whole(catalog, seen.id)
-    # A point that a user moved here may be far from the rest, and would become a part by itself.
+    # The slow part comes before the lock, since that holds up writers.
+    catalog = Catalog(connection)
+    found = _whole(catalog, theme)
     whole = catalog.theme_set(found.side, catalog.family(found))
-    points, mean = points.only(np.flatnonzero(whole.assign(points.vectors)[0] >= 0)), whole.mean
-    new = arrays.split(points.vectors, points.quotes, mean, parts, catalog.names())
+    # A point that a user moved here may be far from the rest, and would become a part by itself.
+    points = sample(connection, found.side, SAMPLE // 2, found.id)
+    points = points.only(np.flatnonzero(whole.assign(points.vectors)[0] >= 0))
+    new = arrays.split(points.vectors, points.quotes, whole.mean, parts, catalog.names())
     if len(new) < 2:
         raise EarfulError(f"The points of {found.name!r} are too few or too alike to split.")
-    pairs = zip(new, members_of(arrays.ThemeSet(mean, new), points), strict=True)
+    pairs = zip(new, members_of(arrays.ThemeSet(whole.mean, new), points), strict=True)
+    if _locked(connection).themes != catalog.themes:
+        raise EarfulError("The themes changed just now. Try again.")
     try:
         ids = [save_found(connection, found.side, part, points, its) for part, its in pairs]
     except OriginErased:
