@@ -55,8 +55,9 @@ FILL = f"""
     FROM earful.comments, generate_series(1, 1 + abs(hashtext(id) % 3)) AS place,
         abs(hashtext(id || place) % {VECTORS}) AS drawn;
     INSERT INTO earful.comment_themes
-    SELECT created_at, floor(rating + 0.5), rating, source, id, '{{0}}', earful.tag_hashes(tags),
-        subject, NULL, array_fill(NULL::integer, ARRAY[1 + abs(hashtext(id) % 3)])
+    SELECT created_at, floor(rating + 0.5), rating, date(created_at AT TIME ZONE 'UTC'), source, id,
+        '{{0}}', earful.tag_hashes(tags), subject, NULL,
+        array_fill(NULL::integer, ARRAY[1 + abs(hashtext(id) % 3)])
     FROM earful.comments;
     SET LOCAL session_replication_role = origin;
     UPDATE earful.state SET time_zone = time_zone
@@ -74,9 +75,8 @@ def made_up_vectors() -> np.ndarray:
 
 
 def vacuum(engine: Engine) -> None:
-    tables = "earful.points, earful.comment_themes, earful.theme_totals, earful.theme_hours"
     with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
-        connection.execute(text(f"VACUUM ANALYZE {tables}"))
+        connection.execute(text("VACUUM ANALYZE"))
 
 
 @contextmanager

@@ -119,7 +119,10 @@ def _explain(connection: Connection, chosen: Filter, comments: int, has_themes: 
             "and are not counted here. `earful rescore` reads them."
         )
     if status.recounting:
-        note("History is being counted again, so these numbers may still move.")
+        note(
+            "History is being counted again, so these numbers may still move. "
+            "If that was interrupted, `earful themes find` finishes it."
+        )
     if has_themes or status.without_points:
         return
     if not comments:

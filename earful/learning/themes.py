@@ -108,7 +108,7 @@ def _plan_finding(connection: Connection, catalog: Catalog) -> Save:
     # Themes that nobody has shaped go with their last comment.
     unused = """
         SELECT id FROM earful.themes WHERE counted_as = id
-        AND NOT EXISTS (SELECT FROM earful.theme_totals WHERE theme = id)
+        AND NOT EXISTS (SELECT FROM earful.theme_days WHERE theme = id)
         AND NOT (SELECT recounting FROM earful.theme_state)
     """
     empty = {id for id in connection.scalars(text(unused)) if not catalog.themes[id].edited}

@@ -12,9 +12,12 @@ from earful.config import Settings
 from earful.errors import EarfulError
 from earful.storage.admin.logins import create_login, drop_login
 from earful.storage.database import open_database
+from earful.storage.themes import edits
+from earful.storage.themes.recounting import recount
 from earful.types import Comment
 from tests.support.database import put, rows
 from tests.support.machine import ROOT
+from tests.support.themes import vector_of
 
 GRAFANA = json.loads((ROOT / "deploy/grafana/earful.json").read_text())
 
@@ -32,9 +35,14 @@ def reader(engine):
             for n in range(336)
         ),
         *(Comment("shop", f"new{n}", "-login", now - timedelta(hours=2)) for n in range(5)),
+        Comment("shop", "wish", "~price", now - timedelta(hours=2)),
     )  # fmt: skip
     with engine.begin() as connection:
         create_login(connection, "reader")
+        for name in ("Battery", "Price", "Login"):
+            edits.add(connection, name, "problem", [vector_of(name)])
+        edits.add(connection, "Screen", "praise", [vector_of("screen")])
+    recount(engine)
 
     def run(query):
         with engine.connect() as connection:
@@ -54,10 +62,10 @@ def test_the_useful_queries_give_rows(reader):
 
 
 def test_the_grafana_dashboard_gives_the_same_numbers(reader):
-    def expand(query, source="'shop'", topic="'battery'"):
+    def expand(query, source="'shop'", topic="'battery'", theme="'Battery'"):
         query = re.sub(r"\$__timeFilter\((\w+)\)", r"\1 > now() - interval '30 days'", query)
         query = re.sub(r"\$__timeGroupAlias\((\w+), \S+\)", r"date_trunc('day', \1) AS time", query)
-        for name, values in {"source": source, "topic": topic}.items():
+        for name, values in {"source": source, "topic": topic, "theme": theme}.items():
             query = query.replace(f"${{{name}:sqlstring}}", values)
         return query
 
@@ -66,9 +74,10 @@ def test_the_grafana_dashboard_gives_the_same_numbers(reader):
     found = {p["title"]: reader(expand(p["targets"][0]["rawSql"])) for p in GRAFANA["panels"]}
     assert all(found.values())
     assert (found["Complaints"], found["Praise"]) == ([(229,)], [(224,)])
+    assert found["Problems"] == [("Battery", 112), ("Login", 5)]
     # A range without comments leaves the variables without values.
     for panel in GRAFANA["panels"]:
-        assert reader(expand(panel["targets"][0]["rawSql"], "", "")) in ([], [(None,)], [(0,)])
+        assert reader(expand(panel["targets"][0]["rawSql"], "", "", "")) in ([], [(None,)], [(0,)])
 
 
 def test_every_column_of_the_views_is_documented(engine):

@@ -289,11 +289,12 @@ def test_after_retention_a_point_keeps_its_theme_and_follows_edits(engine, found
 
 
 def test_a_recount_that_was_cut_short_is_finished_by_the_next_update(engine, found, monkeypatch):
+    monkeypatch.setattr(recounting, "FETCH", 10)
     monkeypatch.setattr(recounting, "BATCH", 10)
     ask(engine, edits.merge, [found[1]], found[0])
-    stop = threading.Event()
+    stop, batches = threading.Event(), []
     with pytest.raises(Stopped):
-        recount(engine, stop, lambda _: stop.set())
+        recount(engine, stop, lambda n: stop.set() if len(batches) == 4 else batches.append(n))
     period = Filter(since=START + timedelta(2))
     ranking = ask(engine, ranked_themes, period, Filter(until=period.since))
     assert ranking.recounting and ranking.problems[0].change is None
@@ -303,6 +304,7 @@ def test_a_recount_that_was_cut_short_is_finished_by_the_next_update(engine, fou
 
 
 def test_no_point_keeps_a_stale_theme_when_writers_race_with_edits(engine, found, monkeypatch):
+    monkeypatch.setattr(recounting, "FETCH", 15)
     monkeypatch.setattr(recounting, "BATCH", 15)
     done = threading.Event()
 

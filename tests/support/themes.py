@@ -57,6 +57,9 @@ TOTALS = {
     "SELECT day, subject, stars, source, theme, comments FROM earful.theme_totals": (
         "date(created_at AT TIME ZONE time_zone), coalesce(subject, ''), floor(rating + 0.5)"
     ),
+    "SELECT day, source, theme, comments FROM earful.theme_days": (
+        "date(created_at AT TIME ZONE time_zone)"
+    ),
     "SELECT hour, source, theme, comments FROM earful.theme_hours": (
         "date_trunc('hour', created_at, time_zone)"
     ),

@@ -51,8 +51,9 @@ INSERT = """
         FROM new, generate_subscripts(points, 1) AS place
     )
     INSERT INTO earful.comment_themes
-    SELECT created_at, floor(rating + 0.5), rating, source, id, counted, earful.tag_hashes(tags),
-        subject, tags ->> 'earful:row', assigned
+    SELECT created_at, floor(rating + 0.5), rating,
+        date(created_at AT TIME ZONE (SELECT time_zone FROM earful.state)), source, id, counted,
+        earful.tag_hashes(tags), subject, tags ->> 'earful:row', assigned
     FROM new
 """
 
@@ -214,7 +215,7 @@ def write_points(
 
 
 def save_assignments(
-    connection: Connection, rows: Sequence[tuple[str, Assigned, list[int]]]
+    connection: Connection, rows: Sequence[tuple[str, Sequence[int | None], Sequence[int]]]
 ) -> set[str]:
     """Updates rows by their ctid, and returns those that had not been changed in the meantime."""
     statement = """

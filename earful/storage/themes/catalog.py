@@ -236,7 +236,7 @@ def list_themes(connection: Connection, hidden: bool = False) -> list[ThemeInfo]
     """By name. With `hidden`, the hidden ones too."""
     catalog = Catalog(connection)
     split = {theme.id for theme in catalog.roots() if theme.was_split}
-    counted = text("SELECT DISTINCT theme FROM earful.theme_totals WHERE theme = ANY(:split)")
+    counted = text("SELECT DISTINCT theme FROM earful.theme_days WHERE theme = ANY(:split)")
     emptied = split.difference(connection.scalars(counted, {"split": list(split)}))
     shown = [t for t in catalog.roots() if t.id not in emptied and (hidden or not t.hidden)]
     return sorted(map(catalog.info, shown), key=lambda theme: name_key(theme.name))
@@ -252,7 +252,7 @@ def is_recounting(connection: Connection) -> bool:
 
 
 def comments_read(connection: Connection) -> int:
-    statement = f"SELECT coalesce(sum(comments), 0) FROM earful.theme_totals WHERE theme = {READ}"
+    statement = f"SELECT coalesce(sum(comments), 0) FROM earful.theme_days WHERE theme = {READ}"
     return int(connection.execute(text(statement)).scalar_one())
 
 
@@ -261,7 +261,7 @@ def _comments_without_points(connection: Connection) -> int:
     statement = f"""
         SELECT max(day), sum(sum(comments)) OVER () FROM (
             SELECT day, comments - not_scored AS comments FROM earful.volume
-            UNION ALL SELECT day, -comments FROM earful.theme_totals WHERE theme = {READ}
+            UNION ALL SELECT day, -comments FROM earful.theme_days WHERE theme = {READ}
             UNION ALL SELECT date(created_at AT TIME ZONE time_zone), -1
             FROM earful.state, earful.overruled JOIN earful.comments
                 ON (comments.source, id) = (overruled.source, comment_id)

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, DateTime, Select, cast, func, select, true, t
 from earful.storage.queries.filters import Condition, Filter, day_of
 from earful.storage.state import read_state
 from earful.storage.tables import define
-from earful.storage.themes.tables import comment_themes, counts_for, id_of, theme_totals
+from earful.storage.themes.tables import comment_themes, counts_for, id_of, theme_days
 from earful.storage.topics.merges import Rules
 from earful.types import storable
 
@@ -36,10 +36,10 @@ def newest_first(
     connection: Connection, chosen: Filter, theme: str | int, after: Place | None = None
 ) -> Select[Any]:
     """The comments of a theme or group. Only the days that the totals name for it are read."""
-    zone, totals = read_state(connection).zone, theme_totals.c
+    zone, totals = read_state(connection).zone, theme_days.c
     days = select(totals.day).distinct().where(totals.theme == id_of(theme))
-    place = {"source": chosen.source, "subject": chosen.subject}
-    days = days.where(*(totals[name] == storable(value) for name, value in place.items() if value))
+    if chosen.source:
+        days = days.where(totals.source == storable(chosen.source))
     if chosen.since:
         days = days.where(totals.day >= day_of(chosen.since, zone))
     if last := after[0] if after else chosen.until:
@@ -51,11 +51,10 @@ def newest_first(
 
     of_the_day = (
         select(rows.created_at, rows.source, rows.comment_id, rows.assigned)
-        .where(chosen_rows(connection, chosen), counts_for(rows.counted, theme))
-        # A clock change may repeat midnight, so the range is wide and the day is tested apart.
+        .where(chosen_rows(connection, chosen), counts_for(rows.counted, theme), rows.day == day)
+        # This range is for the index. It starts early, since a clock change may repeat midnight.
         .where(rows.created_at >= start_of(day) - timedelta(hours=2))
-        .where(rows.created_at < start_of(day + 1) + timedelta(hours=2))
-        .where(func.date(func.timezone(zone.key, rows.created_at)) == day)
+        .where(rows.created_at < start_of(day + 1))
         .order_by(*NEWEST_FIRST)
         .correlate(day.table)
     )

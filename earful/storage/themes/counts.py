@@ -26,7 +26,7 @@ from earful.storage.themes.catalog import Catalog, ThemeKind, is_recounting
 from earful.storage.themes.choosing import chosen_rows, shown_aspects
 from earful.storage.themes.groups import COMPLAINING, LEAVING, NO_THEME, READ, VAGUE
 from earful.storage.themes.quotes import one_quote_each
-from earful.storage.themes.tables import comment_themes, theme_totals
+from earful.storage.themes.tables import comment_themes, theme_days, theme_totals
 from earful.storage.topics.merges import Rules
 from earful.types import Polarity, Side
 
@@ -110,23 +110,28 @@ def theme_series(
 ) -> list[Count]:
     """The counts that are not 0, of all themes and groups or of `themes`. READ is always there."""
     zone = read_state(connection).zone
-    whole_days, rest = chosen.split(theme_totals, comment_themes, zone, grain or "day")
+    totals = theme_totals if chosen.subject or chosen.ratings else theme_days
+    whole_days, rest = chosen.split(totals, comment_themes, zone, grain or "day")
     if chosen.topic:
         whole_days, rest = false(), chosen_rows(connection, chosen)
 
     def keys(table: FromClause) -> list[ColumnElement[Any]]:
-        start = step_of(table, grain, zone) if grain else null()
-        return [start.label("start"), (table.c.source if by_source else null()).label("source")]
+        source = [table.c.source] if by_source else []
+        if grain == "hour":
+            return [*source, step_of(table, grain, zone).label("hour")]
+        return [*source, table.c.day] if grain else source
 
-    totals, rows = theme_totals.c, comment_themes.c
-    votes = select(*keys(comment_themes), func.unnest(rows.counted).label("theme")).where(rest)
-    vote = votes.subquery().c
+    themes_of = func.unnest(comment_themes.c.counted).label("theme")
+    vote = select(themes_of, *keys(comment_themes)).where(rest).subquery().c
+    total = (totals.c.theme, *keys(totals))
+    # Each side is added up by day first, so that the step is worked out for few rows.
     parts = union_all(
-        select(*keys(theme_totals), totals.theme, totals.comments).where(whole_days),
+        select(*total, func.sum(totals.c.comments).label("n")).where(whole_days).group_by(*total),
         select(*vote, func.count()).group_by(*vote),
     ).subquery()
-    *groups, comments = parts.c
-    statement = select(*groups, func.sum(comments)).group_by(*groups)
+    start = parts.c.hour if grain == "hour" else step_of(parts, grain, zone) if grain else null()
+    source = parts.c.source if by_source else null()
+    statement = select(start, source, parts.c.theme, func.sum(parts.c.n)).group_by(text("1, 2, 3"))
     if themes is not None:
         statement = statement.where(parts.c.theme.in_([READ, *themes]))
     connection.execute(text("SET LOCAL jit = off; SET LOCAL work_mem = '64MB'"))

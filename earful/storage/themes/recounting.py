@@ -3,16 +3,13 @@
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import chain
-from typing import Any
+from concurrent.futures import ThreadPoolExecutor
 
 from sqlalchemy import Connection, Engine, text
 
 from earful.errors import Stopped
 from earful.storage.themes.assigning import (
     WITH_POINTS,
-    Assigned,
     Assigner,
     CommentPoints,
     from_row,
@@ -25,16 +22,18 @@ from earful.storage.themes.assigning import (
 from earful.storage.themes.catalog import is_recounting, lock_themes
 from earful.storage.write.locks import lock_sources
 from earful.storage.write.plan import execute
+from earful.storage.write.versions import Key
 
 # A live writer waits for one batch at most.
 BATCH = 4000
-# A batch also ends at this many points, so that very long comments do not fill the memory.
-BATCH_POINTS = 20_000
-FETCH = 500
+# Rows are read a few at a time and changes kept as tuples, or half the time goes on collecting
+# garbage.
+FETCH = 250
 ANALYZE_AFTER = 1000
 
 Progress = Callable[[int], object]
-Change = tuple[CommentPoints, Assigned, list[int]]
+# A comment, the ctid of its row, and its new `assigned` and `counted`.
+Change = tuple[Key, str, Sequence[int | None], Sequence[int]]
 
 
 class _ThemesChanged(Exception):
@@ -60,12 +59,12 @@ def recount(
                     raise Stopped
             elif is_recounting(reader):
                 try:
-                    changed += _one_pass(engine, reader, stop, progress)
+                    changed += _one_pass(engine, reader, stop, progress or (lambda _: None))
                 except _ThemesChanged:
                     continue
 
 
-def _batches(reader: Connection) -> Iterator[list[CommentPoints]]:
+def _history(reader: Connection) -> Iterator[list[CommentPoints]]:
     """All rows, from one snapshot, so that none is missed by moving while it is read.
 
     They come by time, so that a batch touches few totals.
@@ -78,55 +77,53 @@ def _batches(reader: Connection) -> Iterator[list[CommentPoints]]:
     own = "earful.comment_themes AS own"
     statement = f"{WITH_POINTS.format(own=own)} WHERE assigned <> '{{}}' ORDER BY created_at DESC"
     reader.execute(text(f"DECLARE history NO SCROLL CURSOR FOR {statement}"))
-
-    def fetch() -> Sequence[Any]:
-        return reader.execute(text(f"FETCH {FETCH} FROM history")).all()
-
-    batch, points = [], 0
-    for comment in map(from_row, chain.from_iterable(iter(fetch, []))):
-        batch.append(comment)
-        points += len(comment.points)
-        if len(batch) >= BATCH or points >= BATCH_POINTS:
-            yield batch
-            batch, points = [], 0
-    yield batch
+    while rows := reader.execute(text(f"FETCH {FETCH} FROM history")).all():
+        yield list(map(from_row, rows))
 
 
-def _one_pass(
-    engine: Engine, reader: Connection, stop: threading.Event, progress: Progress | None
-) -> int:
+def _changes(
+    reader: Connection, assigner: Assigner, requests: Counter[int], progress: Progress
+) -> Iterator[list[Change]]:
+    """The rows that must change, in batches. Adds each theme's requests less its other points."""
+    changes: list[Change] = []
+    moves, read = None, 0
+    for comments in _history(reader):
+        # Read after the snapshot is taken. A later move rewrites its row, which `_save` notices.
+        moves = read_moves(reader) if moves is None else moves
+        results = assigner.assign(comments, moves)
+        for comment, (assigned, counted) in zip(comments, results, strict=True):
+            if assigned != comment.assigned or counted != comment.counted:
+                changes.append((comment.key, comment.ctid, tuple(assigned), tuple(counted)))
+            for point, theme in zip(comment.points, assigned, strict=True):
+                if theme:
+                    requests[assigner.counted_as[theme]] += 1 if point.kind == "request" else -1
+        progress(len(comments))
+        if (read := read + len(comments)) >= BATCH:
+            yield changes
+            changes, read = [], 0
+    yield changes
+
+
+def _one_pass(engine: Engine, reader: Connection, stop: threading.Event, progress: Progress) -> int:
     with engine.begin() as connection:
         assigner = hold_themes(connection)
-    # For each theme, its requests less its other points.
     requests: Counter[int] = Counter()
     changed = 0
+    # One batch is saved while the next is read.
     with ThreadPoolExecutor(1) as pool:
-        saving: Future[None] | None = None
-        moves = None
-        for batch in _batches(reader):
+        saving = pool.submit(_save, engine, assigner, [])
+        for changes in _changes(reader, assigner, requests, progress):
+            saving.result()
             if stop.is_set():
                 raise Stopped
-            # Read after the snapshot is taken. A later move rewrites its row, which `_save` sees.
-            moves = read_moves(reader) if moves is None else moves
-            changes = []
-            for comment, result in zip(batch, assigner.assign(batch, moves), strict=True):
-                if result != (comment.assigned, comment.counted):
-                    changes.append((comment, *result))
-                for point, theme in zip(comment.points, result[0], strict=True):
-                    if theme:
-                        requests[assigner.counted_as[theme]] += 1 if point.kind == "request" else -1
-            if saving:
-                saving.result()
             saving = pool.submit(_save, engine, assigner, changes)
             changed += len(changes)
-            if progress:
-                progress(len(batch))
-        if saving:
-            saving.result()
+        saving.result()
     _finish(engine, assigner, [theme for theme, surplus in requests.items() if surplus > 0])
     if changed >= ANALYZE_AFTER:
         with engine.begin() as connection:
-            connection.execute(text("ANALYZE earful.comment_themes, earful.theme_totals"))
+            tables = "earful.comment_themes, earful.theme_totals, earful.theme_days"
+            connection.execute(text(f"ANALYZE {tables}"))
     return changed
 
 
@@ -137,11 +134,11 @@ def _require_current(connection: Connection, assigner: Assigner) -> None:
 
 def _save(engine: Engine, assigner: Assigner, changes: list[Change]) -> None:
     with engine.begin() as connection:
-        lock_sources(connection, {comment.key[0] for comment, _, _ in changes})
+        lock_sources(connection, {key[0] for key, *_ in changes})
         _require_current(connection, assigner)
-        saved = save_assignments(connection, [(c.ctid, *result) for c, *result in changes])  # type: ignore[misc]
+        saved = save_assignments(connection, [change[1:] for change in changes])
         # These were edited, amended or deleted since the snapshot.
-        if missed := [comment.key for comment, _, _ in changes if comment.ctid not in saved]:
+        if missed := [key for key, ctid, *_ in changes if ctid not in saved]:
             reassign(connection, stored_points(connection, missed))
 
 

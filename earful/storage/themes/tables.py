@@ -13,9 +13,10 @@ from earful.types import storable
 points = define("points", "source comment_id place start_char end_char kind vague leaving vector")
 comment_themes = define(
     "comment_themes",
-    "source comment_id created_at subject stars tag_hashes rating survey_row assigned counted",
+    "source comment_id created_at day subject stars tag_hashes rating survey_row assigned counted",
 )
 theme_totals = define("theme_totals", "day source subject stars theme comments")
+theme_days = define("theme_days", "day source theme comments")
 theme_hours = define("theme_hours", "hour source theme comments")
 themes = define("themes", "id side kind name name_key hidden counted_as")
 themed_points = define(

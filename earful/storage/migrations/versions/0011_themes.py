@@ -27,6 +27,7 @@ CREATE TABLE earful.comment_themes (
     created_at timestamptz NOT NULL,
     stars double precision,
     rating double precision,
+    day date NOT NULL,
     source text COLLATE "C" NOT NULL,
     comment_id text COLLATE "C" NOT NULL,
     counted integer[] NOT NULL,
@@ -53,7 +54,17 @@ CREATE TABLE earful.theme_totals (
     subject text COLLATE "C" NOT NULL,
     UNIQUE NULLS NOT DISTINCT (day, theme, source, subject, stars)
 ) WITH (fillfactor = 85);
-CREATE INDEX theme_totals_by_theme ON earful.theme_totals (theme, day);
+COMMENT ON TABLE earful.theme_totals IS 'Comments by theme or group, day, subject and stars.';
+
+CREATE TABLE earful.theme_days (
+    day date NOT NULL,
+    theme integer NOT NULL,
+    comments integer NOT NULL,
+    source text COLLATE "C" NOT NULL,
+    PRIMARY KEY (day, theme, source)
+) WITH (fillfactor = 85);
+CREATE INDEX theme_days_by_theme ON earful.theme_days (theme, day);
+COMMENT ON TABLE earful.theme_days IS 'The same by day alone, which takes far fewer rows.';
 
 CREATE TABLE earful.theme_hours (
     hour timestamptz NOT NULL,
@@ -62,6 +73,7 @@ CREATE TABLE earful.theme_hours (
     source text COLLATE "C" NOT NULL,
     PRIMARY KEY (hour, theme, source)
 ) WITH (fillfactor = 85);
+COMMENT ON TABLE earful.theme_hours IS 'The same by hour, for alerts.';
 
 CREATE TABLE earful.themes (
     id integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
@@ -132,15 +144,19 @@ COMMENT ON COLUMN earful.theme_state.found_among IS 'How many comments there wer
 COUNT = """
     WITH net AS MATERIALIZED (
         SELECT hour, day, theme, source, subject, stars, sum(sign) AS comments FROM (
-            SELECT date_trunc('hour', created_at, zone) AS hour,
-                (created_at AT TIME ZONE zone)::date AS day, unnest(counted) AS theme, source,
-                coalesce(subject, '') AS subject, stars, sign
+            SELECT date_trunc('hour', created_at, zone) AS hour, day, unnest(counted) AS theme,
+                source, coalesce(subject, '') AS subject, stars, sign
             FROM ({changes}) AS changes
         ) AS votes GROUP BY 1, 2, 3, 4, 5, 6 HAVING sum(sign) <> 0
-    ), days AS (
+    ), totals AS (
         INSERT INTO earful.theme_totals AS total
         SELECT day, theme, stars, sum(comments), source, subject FROM net GROUP BY 1, 2, 3, 5, 6
         ON CONFLICT (day, theme, source, subject, stars)
+        DO UPDATE SET comments = total.comments + excluded.comments RETURNING ctid, comments
+    ), days AS (
+        INSERT INTO earful.theme_days AS total
+        SELECT day, theme, sum(comments), source FROM net GROUP BY 1, 2, 4
+        ON CONFLICT (day, theme, source)
         DO UPDATE SET comments = total.comments + excluded.comments RETURNING ctid, comments
     ), hours AS (
         INSERT INTO earful.theme_hours AS total
@@ -148,9 +164,10 @@ COUNT = """
         ON CONFLICT (hour, theme, source)
         DO UPDATE SET comments = total.comments + excluded.comments RETURNING ctid, comments
     )
-    SELECT ARRAY(SELECT ctid FROM days WHERE comments = 0),
+    SELECT ARRAY(SELECT ctid FROM totals WHERE comments = 0),
+        ARRAY(SELECT ctid FROM days WHERE comments = 0),
         ARRAY(SELECT ctid FROM hours WHERE comments = 0)
-    INTO empty_days, empty_hours
+    INTO empty_totals, empty_days, empty_hours
 """
 ADDED, REMOVED = "SELECT *, 1 AS sign FROM added", "SELECT *, -1 AS sign FROM removed"
 # A session keeps its plans, so one made while a table was small must still use the indexes.
@@ -158,9 +175,10 @@ TRIGGER = """RETURNS trigger LANGUAGE plpgsql
 SET enable_seqscan = off SET enable_hashjoin = off SET enable_mergejoin = off SET jit = off AS $$"""
 COUNTING = """DECLARE
     zone text := (SELECT time_zone FROM earful.state);
+    empty_totals tid[];
     empty_days tid[];
     empty_hours tid[];"""
-COPIES = "created_at, stars, rating, tag_hashes, subject, survey_row"
+COPIES = "created_at, day, stars, rating, tag_hashes, subject, survey_row"
 
 FUNCTIONS = f"""
 CREATE FUNCTION earful.count_themes() {TRIGGER}
@@ -170,7 +188,8 @@ BEGIN
     ELSIF TG_OP = 'DELETE' THEN {COUNT.format(changes=REMOVED)};
     ELSE {COUNT.format(changes=f"{ADDED} UNION ALL {REMOVED}")};
     END IF;
-    DELETE FROM earful.theme_totals WHERE ctid = ANY(empty_days);
+    DELETE FROM earful.theme_totals WHERE ctid = ANY(empty_totals);
+    DELETE FROM earful.theme_days WHERE ctid = ANY(empty_days);
     DELETE FROM earful.theme_hours WHERE ctid = ANY(empty_hours);
     RETURN NULL;
 END $$;
@@ -179,16 +198,22 @@ CREATE FUNCTION earful.count_themes_again() RETURNS trigger LANGUAGE plpgsql AS 
 {COUNTING}
 BEGIN
     LOCK earful.comment_themes IN EXCLUSIVE MODE;
+    UPDATE earful.comment_themes SET day = date(created_at AT TIME ZONE zone)
+    WHERE day <> date(created_at AT TIME ZONE zone);
     DELETE FROM earful.theme_totals;
+    DELETE FROM earful.theme_days;
     DELETE FROM earful.theme_hours;
     {COUNT.format(changes="SELECT *, 1 AS sign FROM earful.comment_themes")};
     RETURN NULL;
 END $$;
 
 CREATE FUNCTION earful.follow_comments() {TRIGGER}
+DECLARE
+    zone text := (SELECT time_zone FROM earful.state);
 BEGIN
     UPDATE earful.comment_themes AS own SET ({COPIES}) = (
-        new_row.created_at, floor(new_row.rating + 0.5), new_row.rating,
+        new_row.created_at, date(new_row.created_at AT TIME ZONE zone),
+        floor(new_row.rating + 0.5), new_row.rating,
         earful.tag_hashes(new_row.tags), new_row.subject, new_row.tags ->> 'earful:row'
     ) FROM (
         SELECT source, id, created_at, rating, tags, subject FROM added
