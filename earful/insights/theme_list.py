@@ -10,7 +10,7 @@ from earful.insights.chance import share_moved
 from earful.insights.periods import period_before, recent_period
 from earful.storage.queries.filters import Filter
 from earful.storage.state import read_state
-from earful.storage.themes.catalog import ThemeKind, is_recounting
+from earful.storage.themes.catalog import ThemeKind, incomparable, is_recounting
 from earful.storage.themes.counts import Headlines, ranked_themes, theme_counts
 from earful.storage.themes.groups import READ
 from earful.types import Side
@@ -64,7 +64,8 @@ def share_changes(connection: Connection, chosen: Filter, now: datetime) -> Shar
     before, after = theme_counts(connection, earlier), theme_counts(connection, later)
     if not (before[READ] and after[READ]):
         return ShareChanges({}, None)
-    ids = [theme for theme in before | after if theme > 0]
+    incomplete = incomparable(connection, earlier.since)
+    ids = [theme for theme in before | after if theme > 0 and theme not in incomplete]
 
     def change(id: int) -> ShareChange:
         moved = share_moved(before[id], before[READ], after[id], after[READ], len(ids))

@@ -288,6 +288,18 @@ def test_after_retention_a_point_keeps_its_theme_and_follows_edits(engine, found
     check(engine)
 
 
+def test_a_theme_found_after_retention_is_no_rise_against_what_could_not_be_counted(engine, found):
+    blank_old_text(engine, 1)
+    later = START + timedelta(100)
+    put(engine, *crowd({"-parking": 25, "-crash": 20}, "web", later))
+    assert update_themes(engine)
+    ranking = ask(engine, ranked_themes, Filter(since=later), Filter(since=START, until=later))
+    assert [(row.comments, row.before) for row in ranking.problems] == [(25, None), (20, 31)]
+    middle = later + timedelta(3)
+    ranking = ask(engine, ranked_themes, Filter(since=middle), Filter(since=later, until=middle))
+    assert [row.before for row in ranking.problems] == [11, 11]
+
+
 def test_a_recount_that_was_cut_short_is_finished_by_the_next_update(engine, found, monkeypatch):
     monkeypatch.setattr(recounting, "FETCH", 10)
     monkeypatch.setattr(recounting, "BATCH", 10)

@@ -251,6 +251,20 @@ def is_recounting(connection: Connection) -> bool:
     return bool(connection.scalar(text("SELECT recounting FROM earful.theme_state")))
 
 
+def incomparable(connection: Connection, since: datetime | None) -> set[int]:
+    """The themes whose counts from `since` on are incomplete, so that a change means nothing.
+
+    Comments whose vectors retention had removed could not be counted for a theme that came later.
+    They also stay with a theme that was split, while the newer ones leave it.
+    """
+    statement = """
+        SELECT counted_as FROM earful.themes
+        WHERE complete_after > '-infinity' AND complete_after >= coalesce(:since, complete_after)
+        UNION SELECT theme FROM earful.theme_edits WHERE action = 'split'
+    """
+    return set(connection.scalars(text(statement), {"since": since}))
+
+
 def comments_read(connection: Connection) -> int:
     statement = f"SELECT coalesce(sum(comments), 0) FROM earful.theme_days WHERE theme = {READ}"
     return int(connection.execute(text(statement)).scalar_one())

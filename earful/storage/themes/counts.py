@@ -22,7 +22,7 @@ from sqlalchemy import (
 from earful.storage.queries.filters import Filter, Grain, step_of
 from earful.storage.state import read_state
 from earful.storage.tables import compose
-from earful.storage.themes.catalog import Catalog, ThemeKind, is_recounting
+from earful.storage.themes.catalog import Catalog, ThemeKind, incomparable, is_recounting
 from earful.storage.themes.choosing import chosen_rows, shown_aspects
 from earful.storage.themes.groups import COMPLAINING, LEAVING, NO_THEME, READ, VAGUE
 from earful.storage.themes.quotes import one_quote_each
@@ -65,7 +65,7 @@ class RankedTheme(Struct):
     kind: ThemeKind
     comments: int
     share: float
-    # In the period compared with. None if there is none, or it has no comments.
+    # In the period compared with. None if there is none, or its counts cannot be compared.
     before: int | None = None
     share_before: float | None = None
     # The share over the earlier share, whether or not that is beyond chance.
@@ -182,6 +182,7 @@ def ranked_themes(
     earlier = theme_counts(connection, before) if before else Counter()
     starts = list(starts or sorted(steps[READ]) if grain else [])
     recounting = is_recounting(connection)
+    incomplete = incomparable(connection, before.since) if before else set()
 
     def along(theme: int) -> list[int]:
         return [steps[theme][start] for start in starts]
@@ -196,7 +197,7 @@ def ranked_themes(
             theme.id, theme.name, theme.side, theme.kind, comments, comments / counts[READ]
         )
         row.trend = along(theme.id)
-        if earlier[READ] and not recounting:
+        if earlier[READ] and not recounting and theme.id not in incomplete:
             row.before = earlier[theme.id]
             row.share_before = row.before / earlier[READ]
             row.change = row.share / row.share_before if row.before else None

@@ -4,6 +4,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
 
 from sqlalchemy import Connection, Engine, text
 
@@ -21,7 +22,6 @@ from earful.storage.themes.assigning import (
 )
 from earful.storage.themes.catalog import is_recounting, lock_themes
 from earful.storage.write.locks import lock_sources
-from earful.storage.write.plan import execute
 from earful.storage.write.versions import Key
 
 # A live writer waits for one batch at most.
@@ -34,6 +34,15 @@ ANALYZE_AFTER = 1000
 Progress = Callable[[int], object]
 # A comment, the ctid of its row, and its new `assigned` and `counted`.
 Change = tuple[Key, str, Sequence[int | None], Sequence[int]]
+
+
+@dataclass
+class _Survey:
+    """What a pass learns about history as a whole."""
+
+    # For each theme, its requests less its other points.
+    requests: Counter[int] = field(default_factory=Counter)
+    newest_without_vectors: Key | None = None
 
 
 class _ThemesChanged(Exception):
@@ -82,11 +91,11 @@ def _history(reader: Connection) -> Iterator[list[CommentPoints]]:
 
 
 def _changes(
-    reader: Connection, assigner: Assigner, requests: Counter[int], progress: Progress
+    reader: Connection, assigner: Assigner, survey: _Survey, progress: Progress
 ) -> Iterator[list[Change]]:
-    """The rows that must change, in batches. Adds each theme's requests less its other points."""
+    """The rows that must change, in batches."""
     changes: list[Change] = []
-    moves, read = None, 0
+    moves, read, requests = None, 0, survey.requests
     for comments in _history(reader):
         # Read after the snapshot is taken. A later move rewrites its row, which `_save` notices.
         moves = read_moves(reader) if moves is None else moves
@@ -94,6 +103,8 @@ def _changes(
         for comment, (assigned, counted) in zip(comments, results, strict=True):
             if assigned != comment.assigned or counted != comment.counted:
                 changes.append((comment.key, comment.ctid, tuple(assigned), tuple(counted)))
+            if not survey.newest_without_vectors and not comment.points[0].vector:
+                survey.newest_without_vectors = comment.key
             for point, theme in zip(comment.points, assigned, strict=True):
                 if theme:
                     requests[assigner.counted_as[theme]] += 1 if point.kind == "request" else -1
@@ -107,19 +118,18 @@ def _changes(
 def _one_pass(engine: Engine, reader: Connection, stop: threading.Event, progress: Progress) -> int:
     with engine.begin() as connection:
         assigner = hold_themes(connection)
-    requests: Counter[int] = Counter()
-    changed = 0
+    survey, changed = _Survey(), 0
     # One batch is saved while the next is read.
     with ThreadPoolExecutor(1) as pool:
         saving = pool.submit(_save, engine, assigner, [])
-        for changes in _changes(reader, assigner, requests, progress):
+        for changes in _changes(reader, assigner, survey, progress):
             saving.result()
             if stop.is_set():
                 raise Stopped
             saving = pool.submit(_save, engine, assigner, changes)
             changed += len(changes)
         saving.result()
-    _finish(engine, assigner, [theme for theme, surplus in requests.items() if surplus > 0])
+    _finish(engine, assigner, survey)
     if changed >= ANALYZE_AFTER:
         with engine.begin() as connection:
             tables = "earful.comment_themes, earful.theme_totals, earful.theme_days"
@@ -142,14 +152,20 @@ def _save(engine: Engine, assigner: Assigner, changes: list[Change]) -> None:
             reassign(connection, stored_points(connection, missed))
 
 
-def _finish(engine: Engine, assigner: Assigner, requests: list[int]) -> None:
+def _finish(engine: Engine, assigner: Assigner, survey: _Survey) -> None:
     statement = """
         UPDATE earful.themes SET kind = CASE
-            WHEN CAST(:rows AS jsonb) @> to_jsonb(id) THEN 'request' ELSE 'complaint'
+            WHEN id = ANY(CAST(:requests AS integer[])) THEN 'request' ELSE 'complaint'
         END WHERE side = 'problem';
+        UPDATE earful.themes SET complete_after = coalesce(
+            (SELECT created_at FROM earful.comments WHERE source = :source AND id = :id),
+            '-infinity'
+        ) WHERE complete_after IS NULL;
         UPDATE earful.theme_state SET recounting = false
     """
+    requests = [theme for theme, surplus in survey.requests.items() if surplus > 0]
+    source, id = survey.newest_without_vectors or (None, None)
     with engine.begin() as connection:
         lock_themes(connection)
         _require_current(connection, assigner)
-        execute(connection, statement, requests)
+        connection.execute(text(statement), {"requests": requests, "source": source, "id": id})

@@ -84,6 +84,7 @@ CREATE TABLE earful.themes (
     description bytea,
     absorbed_by integer REFERENCES earful.themes ON DELETE CASCADE,
     erased_from boolean NOT NULL DEFAULT false,
+    complete_after timestamptz,
     name text NOT NULL DEFAULT '',
     name_key text COLLATE "C" UNIQUE DEFERRABLE INITIALLY DEFERRED,
     renamed boolean NOT NULL DEFAULT false,
@@ -98,6 +99,8 @@ COMMENT ON COLUMN earful.themes.description IS 'The vectors of the words that a 
 COMMENT ON COLUMN earful.themes.absorbed_by IS 'The theme that this turned out to be part of.';
 COMMENT ON COLUMN earful.themes.erased_from IS
     'A comment that the centres were made from is gone, so they must be made again.';
+COMMENT ON COLUMN earful.themes.complete_after IS
+    'Comments up to this time had lost their vectors before the theme was first counted.';
 
 CREATE TABLE earful.theme_origins (
     source text COLLATE "C" NOT NULL,
