@@ -61,21 +61,26 @@ CREATE FUNCTION earful.count_themes()
 AS $$
 DECLARE
     zone text := (SELECT time_zone FROM earful.state);
+    empty_totals tid[];
     empty_days tid[];
     empty_hours tid[];
 BEGIN
     IF TG_OP = 'INSERT' THEN 
     WITH net AS MATERIALIZED (
         SELECT hour, day, theme, source, subject, stars, sum(sign) AS comments FROM (
-            SELECT date_trunc('hour', created_at, zone) AS hour,
-                (created_at AT TIME ZONE zone)::date AS day, unnest(counted) AS theme, source,
-                coalesce(subject, '') AS subject, stars, sign
+            SELECT date_trunc('hour', created_at, zone) AS hour, day, unnest(counted) AS theme,
+                source, coalesce(subject, '') AS subject, stars, sign
             FROM (SELECT *, 1 AS sign FROM added) AS changes
         ) AS votes GROUP BY 1, 2, 3, 4, 5, 6 HAVING sum(sign) <> 0
-    ), days AS (
+    ), totals AS (
         INSERT INTO earful.theme_totals AS total
         SELECT day, theme, stars, sum(comments), source, subject FROM net GROUP BY 1, 2, 3, 5, 6
         ON CONFLICT (day, theme, source, subject, stars)
+        DO UPDATE SET comments = total.comments + excluded.comments RETURNING ctid, comments
+    ), days AS (
+        INSERT INTO earful.theme_days AS total
+        SELECT day, theme, sum(comments), source FROM net GROUP BY 1, 2, 4
+        ON CONFLICT (day, theme, source)
         DO UPDATE SET comments = total.comments + excluded.comments RETURNING ctid, comments
     ), hours AS (
         INSERT INTO earful.theme_hours AS total
@@ -83,22 +88,27 @@ BEGIN
         ON CONFLICT (hour, theme, source)
         DO UPDATE SET comments = total.comments + excluded.comments RETURNING ctid, comments
     )
-    SELECT ARRAY(SELECT ctid FROM days WHERE comments = 0),
+    SELECT ARRAY(SELECT ctid FROM totals WHERE comments = 0),
+        ARRAY(SELECT ctid FROM days WHERE comments = 0),
         ARRAY(SELECT ctid FROM hours WHERE comments = 0)
-    INTO empty_days, empty_hours
+    INTO empty_totals, empty_days, empty_hours
 ;
     ELSIF TG_OP = 'DELETE' THEN 
     WITH net AS MATERIALIZED (
         SELECT hour, day, theme, source, subject, stars, sum(sign) AS comments FROM (
-            SELECT date_trunc('hour', created_at, zone) AS hour,
-                (created_at AT TIME ZONE zone)::date AS day, unnest(counted) AS theme, source,
-                coalesce(subject, '') AS subject, stars, sign
+            SELECT date_trunc('hour', created_at, zone) AS hour, day, unnest(counted) AS theme,
+                source, coalesce(subject, '') AS subject, stars, sign
             FROM (SELECT *, -1 AS sign FROM removed) AS changes
         ) AS votes GROUP BY 1, 2, 3, 4, 5, 6 HAVING sum(sign) <> 0
-    ), days AS (
+    ), totals AS (
         INSERT INTO earful.theme_totals AS total
         SELECT day, theme, stars, sum(comments), source, subject FROM net GROUP BY 1, 2, 3, 5, 6
         ON CONFLICT (day, theme, source, subject, stars)
+        DO UPDATE SET comments = total.comments + excluded.comments RETURNING ctid, comments
+    ), days AS (
+        INSERT INTO earful.theme_days AS total
+        SELECT day, theme, sum(comments), source FROM net GROUP BY 1, 2, 4
+        ON CONFLICT (day, theme, source)
         DO UPDATE SET comments = total.comments + excluded.comments RETURNING ctid, comments
     ), hours AS (
         INSERT INTO earful.theme_hours AS total
@@ -106,22 +116,27 @@ BEGIN
         ON CONFLICT (hour, theme, source)
         DO UPDATE SET comments = total.comments + excluded.comments RETURNING ctid, comments
     )
-    SELECT ARRAY(SELECT ctid FROM days WHERE comments = 0),
+    SELECT ARRAY(SELECT ctid FROM totals WHERE comments = 0),
+        ARRAY(SELECT ctid FROM days WHERE comments = 0),
         ARRAY(SELECT ctid FROM hours WHERE comments = 0)
-    INTO empty_days, empty_hours
+    INTO empty_totals, empty_days, empty_hours
 ;
     ELSE 
     WITH net AS MATERIALIZED (
         SELECT hour, day, theme, source, subject, stars, sum(sign) AS comments FROM (
-            SELECT date_trunc('hour', created_at, zone) AS hour,
-                (created_at AT TIME ZONE zone)::date AS day, unnest(counted) AS theme, source,
-                coalesce(subject, '') AS subject, stars, sign
+            SELECT date_trunc('hour', created_at, zone) AS hour, day, unnest(counted) AS theme,
+                source, coalesce(subject, '') AS subject, stars, sign
             FROM (SELECT *, 1 AS sign FROM added UNION ALL SELECT *, -1 AS sign FROM removed) AS changes
         ) AS votes GROUP BY 1, 2, 3, 4, 5, 6 HAVING sum(sign) <> 0
-    ), days AS (
+    ), totals AS (
         INSERT INTO earful.theme_totals AS total
         SELECT day, theme, stars, sum(comments), source, subject FROM net GROUP BY 1, 2, 3, 5, 6
         ON CONFLICT (day, theme, source, subject, stars)
+        DO UPDATE SET comments = total.comments + excluded.comments RETURNING ctid, comments
+    ), days AS (
+        INSERT INTO earful.theme_days AS total
+        SELECT day, theme, sum(comments), source FROM net GROUP BY 1, 2, 4
+        ON CONFLICT (day, theme, source)
         DO UPDATE SET comments = total.comments + excluded.comments RETURNING ctid, comments
     ), hours AS (
         INSERT INTO earful.theme_hours AS total
@@ -129,12 +144,14 @@ BEGIN
         ON CONFLICT (hour, theme, source)
         DO UPDATE SET comments = total.comments + excluded.comments RETURNING ctid, comments
     )
-    SELECT ARRAY(SELECT ctid FROM days WHERE comments = 0),
+    SELECT ARRAY(SELECT ctid FROM totals WHERE comments = 0),
+        ARRAY(SELECT ctid FROM days WHERE comments = 0),
         ARRAY(SELECT ctid FROM hours WHERE comments = 0)
-    INTO empty_days, empty_hours
+    INTO empty_totals, empty_days, empty_hours
 ;
     END IF;
-    DELETE FROM earful.theme_totals WHERE ctid = ANY(empty_days);
+    DELETE FROM earful.theme_totals WHERE ctid = ANY(empty_totals);
+    DELETE FROM earful.theme_days WHERE ctid = ANY(empty_days);
     DELETE FROM earful.theme_hours WHERE ctid = ANY(empty_hours);
     RETURN NULL;
 END $$;
@@ -145,24 +162,32 @@ CREATE FUNCTION earful.count_themes_again()
 AS $$
 DECLARE
     zone text := (SELECT time_zone FROM earful.state);
+    empty_totals tid[];
     empty_days tid[];
     empty_hours tid[];
 BEGIN
     LOCK earful.comment_themes IN EXCLUSIVE MODE;
+    UPDATE earful.comment_themes SET day = date(created_at AT TIME ZONE zone)
+    WHERE day <> date(created_at AT TIME ZONE zone);
     DELETE FROM earful.theme_totals;
+    DELETE FROM earful.theme_days;
     DELETE FROM earful.theme_hours;
     
     WITH net AS MATERIALIZED (
         SELECT hour, day, theme, source, subject, stars, sum(sign) AS comments FROM (
-            SELECT date_trunc('hour', created_at, zone) AS hour,
-                (created_at AT TIME ZONE zone)::date AS day, unnest(counted) AS theme, source,
-                coalesce(subject, '') AS subject, stars, sign
+            SELECT date_trunc('hour', created_at, zone) AS hour, day, unnest(counted) AS theme,
+                source, coalesce(subject, '') AS subject, stars, sign
             FROM (SELECT *, 1 AS sign FROM earful.comment_themes) AS changes
         ) AS votes GROUP BY 1, 2, 3, 4, 5, 6 HAVING sum(sign) <> 0
-    ), days AS (
+    ), totals AS (
         INSERT INTO earful.theme_totals AS total
         SELECT day, theme, stars, sum(comments), source, subject FROM net GROUP BY 1, 2, 3, 5, 6
         ON CONFLICT (day, theme, source, subject, stars)
+        DO UPDATE SET comments = total.comments + excluded.comments RETURNING ctid, comments
+    ), days AS (
+        INSERT INTO earful.theme_days AS total
+        SELECT day, theme, sum(comments), source FROM net GROUP BY 1, 2, 4
+        ON CONFLICT (day, theme, source)
         DO UPDATE SET comments = total.comments + excluded.comments RETURNING ctid, comments
     ), hours AS (
         INSERT INTO earful.theme_hours AS total
@@ -170,9 +195,10 @@ BEGIN
         ON CONFLICT (hour, theme, source)
         DO UPDATE SET comments = total.comments + excluded.comments RETURNING ctid, comments
     )
-    SELECT ARRAY(SELECT ctid FROM days WHERE comments = 0),
+    SELECT ARRAY(SELECT ctid FROM totals WHERE comments = 0),
+        ARRAY(SELECT ctid FROM days WHERE comments = 0),
         ARRAY(SELECT ctid FROM hours WHERE comments = 0)
-    INTO empty_days, empty_hours
+    INTO empty_totals, empty_days, empty_hours
 ;
     RETURN NULL;
 END $$;
@@ -353,9 +379,12 @@ CREATE FUNCTION earful.follow_comments()
  SET enable_mergejoin TO 'off'
  SET jit TO 'off'
 AS $$
+DECLARE
+    zone text := (SELECT time_zone FROM earful.state);
 BEGIN
-    UPDATE earful.comment_themes AS own SET (created_at, stars, rating, tag_hashes, subject, survey_row) = (
-        new_row.created_at, floor(new_row.rating + 0.5), new_row.rating,
+    UPDATE earful.comment_themes AS own SET (created_at, day, stars, rating, tag_hashes, subject, survey_row) = (
+        new_row.created_at, date(new_row.created_at AT TIME ZONE zone),
+        floor(new_row.rating + 0.5), new_row.rating,
         earful.tag_hashes(new_row.tags), new_row.subject, new_row.tags ->> 'earful:row'
     ) FROM (
         SELECT source, id, created_at, rating, tags, subject FROM added
@@ -659,6 +688,7 @@ CREATE TABLE earful.comment_themes (
     created_at timestamp with time zone NOT NULL,
     stars double precision,
     rating double precision,
+    day date NOT NULL,
     source text COLLATE "C" NOT NULL,
     comment_id text COLLATE "C" NOT NULL,
     -- What the comment counts for, once each: themes after merges, and groups (0 and below).
@@ -1012,6 +1042,16 @@ CREATE TABLE earful.state (
 CREATE TRIGGER themes_time_zone AFTER UPDATE OF time_zone ON earful.state
     FOR EACH STATEMENT EXECUTE FUNCTION earful.count_themes_again();
 
+-- The same by day alone, which takes far fewer rows.
+CREATE TABLE earful.theme_days (
+    day date NOT NULL,
+    theme integer NOT NULL,
+    comments integer NOT NULL,
+    source text COLLATE "C" NOT NULL,
+    PRIMARY KEY (day, theme, source)
+) WITH (fillfactor=85);
+CREATE INDEX theme_days_by_theme ON earful.theme_days (theme, day);
+
 -- What users did to themes. Undoing an edit deletes its row.
 CREATE TABLE earful.theme_edits (
     id integer NOT NULL GENERATED ALWAYS AS IDENTITY,
@@ -1031,6 +1071,7 @@ CREATE TABLE earful.theme_edits (
 );
 CREATE INDEX theme_edits_by_comment ON earful.theme_edits (source, comment_id);
 
+-- The same by hour, for alerts.
 CREATE TABLE earful.theme_hours (
     hour timestamp with time zone NOT NULL,
     theme integer NOT NULL,
@@ -1063,6 +1104,7 @@ CREATE TABLE earful.theme_state (
     CHECK (only_row)
 );
 
+-- Comments by theme or group, day, subject and stars.
 CREATE TABLE earful.theme_totals (
     day date NOT NULL,
     theme integer NOT NULL,
@@ -1072,7 +1114,6 @@ CREATE TABLE earful.theme_totals (
     subject text COLLATE "C" NOT NULL,
     UNIQUE NULLS NOT DISTINCT (day, theme, source, subject, stars)
 ) WITH (fillfactor=85);
-CREATE INDEX theme_totals_by_theme ON earful.theme_totals (theme, day);
 
 -- The columns from name on follow from the others and from theme_edits.
 CREATE TABLE earful.themes (
@@ -1089,6 +1130,8 @@ CREATE TABLE earful.themes (
     absorbed_by integer,
     -- A comment that the centres were made from is gone, so they must be made again.
     erased_from boolean NOT NULL DEFAULT false,
+    -- Comments up to this time had lost their vectors before the theme was first counted.
+    complete_after timestamp with time zone,
     name text NOT NULL DEFAULT ''::text,
     name_key text COLLATE "C",
     renamed boolean NOT NULL DEFAULT false,
