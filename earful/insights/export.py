@@ -4,7 +4,7 @@ import codecs
 import csv
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from datetime import date, time
+from datetime import date, datetime, time
 from decimal import Decimal
 from functools import partial
 from itertools import chain
@@ -22,6 +22,9 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 SHEET_ROWS = 1_048_576
 # Half of what a cell holds, since it counts an emoji twice.
 CELL_LENGTH = 16_383
+DATE_FORMATS = "yyyy-mm-dd", "yyyy-mm-dd hh:mm:ss"
+# Spreadsheets disagree about earlier dates, so those stay text.
+FIRST_MONTH = 1900, 3
 
 
 def as_text(value: Any) -> str:
@@ -80,10 +83,12 @@ def _write_xlsx(columns: Sequence[str], rows: Rows, file: IO[bytes]) -> None:
 
     if file.isatty():
         raise EarfulError("A spreadsheet needs a file: add `> report.xlsx`.")
-    with xlsxwriter.Workbook(file, {"constant_memory": True, "use_zip64": True}) as book:
+    options = {"constant_memory": True, "use_zip64": True, "remove_timezone": True}
+    with xlsxwriter.Workbook(file, options) as book:
+        day, moment = (book.add_format({"num_format": form}) for form in DATE_FORMATS)
         sheet = book.add_worksheet()
         sheet.freeze_panes(1, 0)
-        sheet.set_column(0, len(columns) - 1, 16)
+        sheet.set_column(0, len(columns) - 1, 19)
         for number, row in enumerate(chain([columns], rows)):
             if number == SHEET_ROWS:
                 raise EarfulError("A spreadsheet holds 1,048,575 rows. Choose fewer, or use CSV.")
@@ -91,6 +96,9 @@ def _write_xlsx(columns: Sequence[str], rows: Rows, file: IO[bytes]) -> None:
             for at, value in enumerate(row):
                 if is_number(value) and isfinite(value):
                     sheet.write_number(number, at, value)
+                elif isinstance(value, date) and (value.year, value.month) >= FIRST_MONTH:
+                    form = moment if isinstance(value, datetime) else day
+                    sheet.write_datetime(number, at, value, form)
                 elif text := as_text(value):
                     sheet.write_string(number, at, text[:CELL_LENGTH])
                     starts = range(CELL_LENGTH, len(text), CELL_LENGTH)

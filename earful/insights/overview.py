@@ -63,7 +63,7 @@ class Period(Totals):
 class RankedTopic(Opinions):
     topic: str
     previous: Opinions | None
-    # The count that it is ranked by, step by step, from the period before if that has comments.
+    # The count that it is ranked by, step by step, also in a period just before that has comments.
     trend: list[int]
 
 
@@ -176,10 +176,12 @@ def _add_up(rows: list[Any], *keys: str) -> defaultdict[Any, Counts]:
 def overview(connection: Connection, chosen: Filter, now: datetime, listed: int = 8) -> Overview:
     zone, rules = read_state(connection).zone, Rules(connection)
     span = chart_span(connection, chosen, now)
-    grain, before = grain_for(*span), period_before(chosen, zone, now)
-    rows = comments_around(connection, *span)
+    before = period_before(chosen, zone, now)
+    spans = [span]
     if before and before.since and before.until:
-        rows += comments_around(connection, before.since, before.until)
+        spans.append((before.since, before.until))
+    grain = grain_for(*max(spans, key=lambda each: each[1] - each[0]))
+    rows = sum(comments_around(connection, *each) for each in spans)
     if grain == "hour" and rows > MOST_BY_HOUR:
         grain = "day"
     if too_many := bool(chosen.search) and rows > MOST_SEARCHED:
@@ -188,15 +190,17 @@ def overview(connection: Connection, chosen: Filter, now: datetime, listed: int 
     ranked = sorted({*praise, *complaints})
     focus = rules.shown(chosen.topic) if chosen.topic else None
     current, previous = _Counted(connection, chosen, span, grain, ranked, focus), None
-    if before and before.since and before.until:
-        previous = _Counted(connection, before, (before.since, before.until), grain, ranked, focus)
+    if before:
+        previous = _Counted(connection, before, spans[1], grain, ranked, focus)
     periods = [period for period in (previous, current) if period]
     reads = []
     if len({model for period in periods for model in period.volumes.model_version}) > 1:
         reads = [read for period in periods for read in readers(connection, period.chosen, grain)]
     changes = model_changes(reads)
 
-    starts = sorted({at for period in periods if period.volumes.start for at in period.starts})
+    # A trend runs on from the earlier period only where that leads straight into this one.
+    charted = periods if before and before.until == span[0] else [current]
+    starts = sorted({at for period in charted if period.volumes.start for at in period.starts})
 
     def ranking(names: list[str], polarity: int) -> list[RankedTopic]:
         return [
@@ -204,7 +208,7 @@ def overview(connection: Connection, chosen: Filter, now: datetime, listed: int 
                 *opinions(current.by_topic[name]),
                 name,
                 Opinions(*opinions(previous.by_topic[name])) if previous else None,
-                [int(sum(p.trends[name, at][polarity] for p in periods)) for at in starts],
+                [int(sum(p.trends[name, at][polarity] for p in charted)) for at in starts],
             )
             for name in names
         ]

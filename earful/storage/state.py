@@ -6,10 +6,14 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from sqlalchemy import Connection, text
+from sqlalchemy.exc import ProgrammingError
 
 from earful.storage.write.locks import lock_all_sources
 
 log = logging.getLogger(__name__)
+
+# The comment on each database role that `earful database login` made.
+LOGIN_MARK = "Reads the reporting views of earful."
 
 
 class State(NamedTuple):
@@ -42,10 +46,27 @@ def use_time_zone(connection: Connection, zone: str) -> None:
             zone,
         )
     connection.execute(text("SELECT earful.recount()"))
+    _move_logins(connection, zone)
+
+
+def _move_logins(connection: Connection, zone: str) -> None:
+    """Keeps `current_date` in a BI tool's queries in step with the days of the views."""
+    statements = text("""
+        SELECT format('ALTER ROLE %I IN DATABASE %I SET TimeZone = %L', rolname, datname, :zone)
+        FROM pg_db_role_setting JOIN pg_roles ON pg_roles.oid = setrole
+        JOIN pg_database ON pg_database.oid = setdatabase
+        WHERE datname = current_database() AND shobj_description(setrole, 'pg_authid') = :mark
+    """)
+    for statement in connection.scalars(statements, {"zone": zone, "mark": LOGIN_MARK}).all():
+        try:
+            with connection.begin_nested():
+                connection.exec_driver_sql(statement.replace("%", "%%"))
+        except ProgrammingError:
+            log.warning("A login keeps its old time zone. Have an administrator run: %s", statement)
 
 
 def forget_everything(connection: Connection) -> None:
-    """Empties every table but the schema's own, so that the demo starts afresh."""
+    """Empties every table but the settings and the schema's version, for a new demo."""
     tables = connection.scalar(
         text("""
             SELECT string_agg(format('earful.%I', tablename), ', ') FROM pg_tables

@@ -2,6 +2,7 @@ import csv
 import io
 import json
 from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
 
 import openpyxl
 import pytest
@@ -140,6 +141,13 @@ def test_a_file_holds_what_its_ending_says():
     for name, chosen in (("a.xls", None), ("a.csv.gz", None), ("a.xlsx", "csv")):
         with pytest.raises(EarfulError, match="format"):
             saved(name, chosen)
+
+
+def test_a_spreadsheet_has_dates_as_dates_on_the_local_clock():
+    file, at = io.BytesIO(), datetime(2026, 3, 1, 23, 30, tzinfo=ZoneInfo("Asia/Tokyo"))
+    write_file(["at", "day", "old"], [(at, at.date(), at.date().replace(1900, 1))], "xlsx", file)
+    moment, day, old = (cell.value for cell in openpyxl.load_workbook(file).active[2])
+    assert (moment, day.date(), old) == (at.replace(tzinfo=None), at.date(), "1900-01-01")
 
 
 def test_all_is_a_period():

@@ -10,9 +10,11 @@ from sqlalchemy import make_url
 
 from earful.config import Settings
 from earful.errors import EarfulError
+from earful.storage.admin.logins import create_login
 from earful.storage.database import open_database
 from earful.storage.embedded.launcher import AS_USER
 from earful.storage.feeds.leases import Leases
+from earful.storage.state import use_time_zone
 from earful.types import Comment
 from tests.support.database import put, rows
 from tests.support.machine import free_port, program, wait_for
@@ -38,6 +40,14 @@ def test_the_defaults_of_a_server_change_nothing(server, database_url, inline):
         assert rows(engine, "SHOW transaction_isolation") == [("read committed",)]
     for form in ("json", "csv"):
         assert "1900-01-01" in inline("export", "comments", "--format", form).stdout
+
+
+def test_logins_follow_a_change_of_time_zone(engine):
+    settings = "SELECT setconfig FROM pg_db_role_setting WHERE setrole = 'zoned'::regrole"
+    with engine.connect() as connection:  # never committed, since roles outlive a database
+        create_login(connection, "zoned")
+        use_time_zone(connection, "Asia/Tokyo")
+        assert "TimeZone=Asia/Tokyo" in connection.exec_driver_sql(settings).scalar_one()
 
 
 @contextmanager

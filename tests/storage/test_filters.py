@@ -130,3 +130,11 @@ def test_the_menu_offers_the_tags_ratings_and_subjects_of_a_source(engine):
         assert tag_values(connection, read_filter(UTC))["v"] == [("2", 1)]
         assert (ratings_in_use(connection), ratings_in_use(connection, "s")) == ([1, 3], [3])
         assert subject_names(connection, 9, "t") == ["shop"]
+
+
+def test_a_chosen_comparison_of_any_length_is_charted_apart(engine):
+    put(engine, Comment("s", "1", "-screen", NOW - timedelta(1)))
+    chosen = read_filter(UTC, period="2025-05-13", versus_since="1900", versus_until="2025")
+    with snapshot(engine) as connection:
+        found = overview(connection, chosen, NOW)
+    assert (found.grain, found.previous.negative, found.complaints[0].trend) == ("year", 1, [1])

@@ -9,9 +9,8 @@ from sqlalchemy.exc import DBAPIError
 
 from earful.errors import EarfulError
 from earful.storage.database import first_line
-from earful.storage.state import read_state
+from earful.storage.state import LOGIN_MARK, read_state
 
-MARK = "Reads the reporting views of earful."
 GRANT = """
     ALTER ROLE {role} LOGIN PASSWORD %(verifier)s;
     COMMENT ON ROLE {role} IS %(mark)s;
@@ -38,7 +37,7 @@ def _exists(connection: Connection, name: str) -> bool:
         raise EarfulError("A login's name has lower-case letters, digits and _, up to 63 of them.")
     about = "SELECT shobj_description(oid, 'pg_authid') FROM pg_roles WHERE rolname = :name"
     found = connection.execute(text(about), {"name": name}).first()
-    if found and found[0] != MARK:
+    if found and found[0] != LOGIN_MARK:
         raise EarfulError(f"The role {name} exists, and earful did not make it. Use another name.")
     return bool(found)
 
@@ -62,7 +61,7 @@ def create_login(connection: Connection, name: str) -> str:
     driver = connection.connection.driver_connection
     verifier = encrypt_password(password, name, driver, "scram-sha-256")
     zone = read_state(connection).zone.key
-    _run(connection, create + GRANT, name, verifier=verifier, mark=MARK, zone=zone)
+    _run(connection, create + GRANT, name, verifier=verifier, mark=LOGIN_MARK, zone=zone)
     return password
 
 
@@ -76,4 +75,4 @@ def login_names(connection: Connection) -> list[str]:
     statement = """
         SELECT rolname FROM pg_roles WHERE shobj_description(oid, 'pg_authid') = :mark ORDER BY 1
     """
-    return list(connection.scalars(text(statement), {"mark": MARK}))
+    return list(connection.scalars(text(statement), {"mark": LOGIN_MARK}))

@@ -46,7 +46,7 @@ async def _relay(path: Path, from_client: StreamReader, to_client: StreamWriter)
         while (kind := await from_server.readexactly(1)) == b"v":
             to_client.write(kind + _message(await _read(from_server)))
         answer = await _read(from_server)
-        # The socket trusts earful's own user. Whoever is let in unasked goes no further.
+        # The socket lets earful's own user in without a password, so refuse such logins.
         if kind == b"R" and not answer.startswith(ASKS_FOR_PASSWORD):
             to_client.write(b"E" + _message(REFUSAL))
             return

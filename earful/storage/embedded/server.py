@@ -55,7 +55,7 @@ class EmbeddedServer(ExitStack):
         self._cluster = self._folder / "cluster"
         self._data = self._cluster / "data"
         self._log = self._folder / "server.log"
-        # Held to start or stop it; by each process that uses it; and by the server itself.
+        # Three locks: to start or stop the server, to use it, and one that it holds itself.
         self._control, self._users, self._alive = (
             self._folder / f"{name}.lock" for name in ("control", "users", "alive")
         )
@@ -109,7 +109,7 @@ class EmbeddedServer(ExitStack):
         programs = find_programs(int(version.read_text()) if version.exists() else None)
         for folder in (self._cluster, self.sockets):
             folder.mkdir(0o700, parents=True, exist_ok=True)
-        # No server lives, whichever process has the number in these files by now.
+        # No server is running, though another process may now have the id in these files.
         (self._data / "postmaster.pid").unlink(missing_ok=True)
         (self.sockets / f"{SOCKET}.lock").unlink(missing_ok=True)
         if self._log.exists() and self._log.stat().st_size > LARGEST_LOG:

@@ -87,7 +87,7 @@ def store_files(connection: Connection, version: str, paths: Iterable[Path]) -> 
 
 
 def fetch_files(connection: Connection, version: str, names: Collection[str], into: Path) -> None:
-    """Writes only files of those `names`, whatever the database holds."""
+    """Writes out the files in `names`. Any other name in the database is ignored."""
     statement = text("""
         SELECT name, data FROM earful.model_files
         WHERE version = :version AND name = ANY(:names) ORDER BY name, part

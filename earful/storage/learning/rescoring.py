@@ -1,4 +1,4 @@
-"""Finds the comments that another model read, and gives them new readings.
+"""Finds the comments that another model scored, and stores their new scores.
 
 Each row names its model, so the rows themselves are the record of what is left to do.
 """
@@ -51,7 +51,7 @@ def backlog(connection: Connection, chosen: Filter, version: str) -> Backlog:
 def stale_comments(
     connection: Connection, chosen: Filter, version: str, after: Outdated | None, most: int
 ) -> list[Outdated]:
-    """The newest first, going on from `after`."""
+    """Comments that `version` did not score, the newest first, continuing from `after`."""
     where, one = chosen.where(), tables.comments.c
     if after:
         where &= tuple_(one.created_at, one.source, one.id) < after[:3]
@@ -84,7 +84,7 @@ def inbox_is_late(connection: Connection, seconds: float) -> bool:
 def store_readings(
     connection: Connection, batch: Sequence[Outdated], readings: Mapping[SourceText, ScoredText]
 ) -> int:
-    """Passes over any that was edited, deleted or blanked since. Counts the rest."""
+    """Skips comments that were edited, deleted or blanked meanwhile. Counts those stored."""
     lock_sources(connection, {comment.source for comment in batch})
     texts = {(comment.source, comment.id): comment.text for comment in batch}
     read = {key: readings[key[0], words] for key, words in texts.items()}

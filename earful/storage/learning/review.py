@@ -6,7 +6,7 @@ from sqlalchemy import Connection, text
 
 from earful.storage.write.versions import HASH_LENGTH
 
-# Up to this many are all read. Of more, whole pages of the table are drawn.
+# Up to this many comments are all read. Beyond that, pages of the table are sampled.
 READ_WHOLE = 50_000
 # Enough of a text to judge it by.
 HEAD = 1000
@@ -22,7 +22,7 @@ class Candidate(NamedTuple):
 
 
 def draw_candidates(connection: Connection, source: str | None, count: int) -> list[Candidate]:
-    """In random order. None has the very text of a label, so none is labelled."""
+    """Random comments whose text has no label."""
     chosen = "source = :source" if source else "true"
     total = connection.scalar(
         text(f"SELECT coalesce(sum(comments), 0) FROM earful.volume WHERE {chosen}"),

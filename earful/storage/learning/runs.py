@@ -35,7 +35,7 @@ class SourceData(Struct):
 
 class Data(Struct):
     sources: list[SourceData]
-    # The stored comments on which the candidate was held to its base's outputs.
+    # Unlabelled comments on which the candidate was trained to agree with its base model.
     anchors: int
 
 
@@ -150,7 +150,7 @@ def report_schedule(
 
 
 def sign_off_schedule(connection: Connection) -> None:
-    """Any other scheduler reports again within the minute."""
+    """Notes that this scheduler stopped. Any other overwrites that within a minute."""
     connection.execute(text("UPDATE earful.schedule SET seen_at = '-infinity'"))
 
 
@@ -165,7 +165,7 @@ def read_schedule(connection: Connection) -> Schedule | None:
 
 
 def schedule_clock(connection: Connection) -> tuple[datetime, datetime]:
-    """Up to when the schedule has been dealt with, and now: by the one clock that all share."""
+    """How far the schedule has been carried out, and the time by the database's clock."""
     statement = "SELECT coalesce((SELECT done_until FROM earful.schedule), now()), now()"
     done_until, now = connection.execute(text(statement)).one()
     return done_until, now

@@ -1,4 +1,4 @@
-"""Which models read the comments of a period. Only what one model read can be compared."""
+"""Which models scored the comments of a period. Only one model's counts can be compared."""
 
 from datetime import date
 from itertools import pairwise, starmap
@@ -12,7 +12,7 @@ from earful.storage.queries.volume import volume_rows
 from earful.storage.state import read_state
 from earful.storage.tables import compose
 
-# The totals have a labelled comment under the model that was overruled, so it is moved from there.
+# The totals count a labelled comment under the model that scored it. Here it moves to no model.
 READ = """
     SELECT start, source, model_version, sum(comments)::bigint FROM (
         SELECT start, source, model_version, comments FROM ({rows}) AS totals
@@ -47,7 +47,7 @@ def readers(connection: Connection, chosen: Filter, grain: Grain) -> list[ModelC
 
 
 def model_changes(reads: list[ModelCount]) -> set[date]:
-    """The steps in which some source was read by a model that did not read its step before."""
+    """The steps in which a source was scored by a model that its previous step did not have."""
     steps: dict[str, dict[date, set[str]]] = {}
     for read in reads:
         if read.model:

@@ -125,7 +125,7 @@ def volumes(
 
 
 def comments_around(connection: Connection, since: datetime, until: datetime) -> int:
-    """On the days from one to the other, from all sources: what counting from rows would read."""
+    """All comments on the days that the period touches: a measure of what a scan costs."""
     zone = read_state(connection).zone
     statement = "SELECT coalesce(sum(comments), 0) FROM earful.volume WHERE day BETWEEN :a AND :b"
     days = {"a": day_of(since, zone), "b": day_of(until - timedelta.resolution, zone)}

@@ -15,7 +15,7 @@ class TopicRule(Struct):
 
 
 class Rules:
-    """A forest: a merge hangs one topic under another, with all that hangs under it."""
+    """The rules form trees: a merged topic has a parent, and counts under its tree's root."""
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection

@@ -1,4 +1,4 @@
-"""Labels as the write path meets them: which apply to a batch, and which go with a deletion."""
+"""Finds the labels that override the model in a batch, and erases those of deleted comments."""
 
 from collections.abc import Collection
 

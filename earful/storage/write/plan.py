@@ -62,7 +62,7 @@ class Plan:
     # Comments never seen, and those with a new text. Both need scoring.
     new: list[Version] = field(default_factory=list)
     edited: list[Version] = field(default_factory=list)
-    # The text stays: a field that users see changes, or only the bookkeeping does.
+    # Same text. `amended` changes a field that users see, and `touched` only our records.
     amended: list[Version] = field(default_factory=list)
     touched: list[Version] = field(default_factory=list)
     tombstones: set[Tombstone] = field(default_factory=set)
@@ -85,8 +85,8 @@ def stored_versions(connection: Connection, keys: Iterable[Key]) -> dict[Key, Ve
     return {version.key: version for version in found}
 
 
-def _marks(version: Version) -> list[Tombstone]:
-    """The tombstones that would each rule this comment out, its own first."""
+def _tombstones_for(version: Version) -> list[Tombstone]:
+    """The tombstones that would block this comment: its own, then its authors'."""
     by_author = [Tombstone(version.source, "author", author) for author in version.authors or ()]
     return [Tombstone(version.source, "comment", version.id), *by_author]
 
@@ -118,7 +118,7 @@ def _by_authors(connection: Connection, tombstones: set[Tombstone]) -> set[Tombs
 
 
 def make_plan(connection: Connection, arrivals: Arrivals) -> Plan:
-    marks = {key: _marks(version) for key, version in arrivals.versions.items()}
+    marks = {key: _tombstones_for(version) for key, version in arrivals.versions.items()}
     sources = {Tombstone(source, "source", "") for source in arrivals.sources}
     standing = standing_of(connection, sources.union(arrivals.tombstones, *marks.values()))
     erased = {tombstone.source for tombstone in standing & sources}

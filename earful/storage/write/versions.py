@@ -1,4 +1,4 @@
-"""Settles which version of a comment stands, in a way that no order of arrival can change."""
+"""Decides which version of a comment is kept, whatever the order in which they arrive."""
 
 import hashlib
 from datetime import UTC, datetime, timedelta
@@ -109,7 +109,7 @@ def version_of(comment: Comment, now: datetime) -> Version:
 
 
 def merge(*versions: Version) -> Version:
-    """The version that stands. Give the stored one first, since a tie keeps the first.
+    """The version to keep. Give the stored one first, since a tie keeps the first.
 
     The latest `revised_at` wins. If none is stated, the text that was first seen last wins, so
     sending an old text again undoes no edit. Among versions of one text the same rule applies.
