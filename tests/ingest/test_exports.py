@@ -212,6 +212,11 @@ NANOSECONDS = pyarrow.array([1_767_607_200_000_000_001] * 2, pyarrow.timestamp("
 KINDS = {
     "form.csv": (table(FORM), ANSWERS),
     "form.xlsx": (workbook(*FORM), ANSWERS),
+    "spaced.csv": (
+        (SAMPLES / "qualtrics.csv").read_text().replace("\n", "\n\n"),
+        {"text": [LID, TIMER, BOX]},
+    ),
+    "no-rows.csv": ("id,pros,cons\n", {"text": []}),
     "twarc2-page.jsonl": (
         lines(
             {"data": [RETWEET], "includes": {"tweets": [{"id": "1", "text": LID}]}}, {"meta": {}}

@@ -76,6 +76,15 @@ def test_one_answer_after_another_keeps_both(run, engine):
     assert sorted(rows(engine, by_row)) == [("1", 2), ("2", 2)]
 
 
+def test_a_deletion_reaches_all_of_a_rows_answers_and_its_earlier_id(run, engine):
+    run(SAMPLES / "booking_with_ids.csv")
+    run('{"id": 1, "deleted": true}')
+    assert rows(engine, "SELECT DISTINCT left(id, 2) FROM earful.comments") == [("2/",)]
+    run("product,text\nKettle,Good\n", columns={"subject": "none"})
+    run("product,text,deleted\nKettle,Good,true\n")
+    assert "Good" not in texts(engine)
+
+
 def test_exports_that_are_read_differently_share_their_ids(run, engine):
     header = "Timestamp,What did you like?,What should we improve?\n"
     first = "2026-01-05 10:00,The staff were very kind,\n"

@@ -135,8 +135,8 @@ class _Chooser:
                 raise
             found = []
         self._texts = self._texts or found
-        only_deletions = self._open_ended and (self._empty or self._ranked("deleted"))
-        if not self._texts and not only_deletions:
+        needs_none = self._empty or (self._open_ended and self._ranked("deleted"))
+        if not self._texts and not needs_none:
             longest = max(self._all, key=lambda c: sum(map(len, c.cells)), default=None)
             raise NeedsOption(
                 f"no column clearly holds the text: {', '.join(c.name for c in self._all)}.",

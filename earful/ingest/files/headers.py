@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from earful.errors import EarfulError
@@ -36,8 +36,10 @@ def find_header(rows: Sequence[Cells], text_columns: Sequence[str]) -> Header | 
     if width > MOST_COLUMNS:
         raise EarfulError(f"it has more than {MOST_COLUMNS:,} columns.")
     top = [[cell_text(cell).strip() for cell in row] for row in rows[:HEADER_DEPTH]]
-    if survey := _qualtrics(top) or _survey_monkey(top):
-        return survey
+    places = [at for at, row in enumerate(top) if any(row)]
+    without_gaps = [top[at] for at in places]
+    if survey := _qualtrics(without_gaps) or _survey_monkey(without_gaps):
+        return replace(survey, start=places[survey.start], end=places[survey.end - 1] + 1)
     full = [at for at, row in enumerate(top) if filled(row) >= min(2, width)]
     if not full:
         return None

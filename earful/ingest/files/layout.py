@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from earful.ingest.files.options import DateOrder
 
-# The roles from which an id is taken or made.
-ID_ROLES = ("id", "title", "created_at", "clock", "author", "subject")
+# The roles from which an id is taken or made, and that which says what to do with it.
+ID_ROLES = ("id", "title", "created_at", "clock", "author", "subject", "deleted")
 
 
 class Layout(Struct, frozen=True, omit_defaults=True):
@@ -47,18 +47,23 @@ class Layout(Struct, frozen=True, omit_defaults=True):
         texts = {
             renamed.get(name, name): key
             for name, key in self.texts.items()
-            if name in present or name in renamed
+            # A deletion of the row names no answers, and must still reach them.
+            if name in present or name in renamed or key
         }
         columns = {
             role: name if name in present else other.columns[role]
             for role, name in self.columns.items()
             if name in present or role in other.columns
         }
+        columns.pop("deleted", None)
+        columns |= {role: name for role, name in other.columns.items() if role == "deleted"}
+        assumed = [role for role in self.assumed if role != "deleted"]
         own_id = columns.get("id") == self.columns.get("id")
         return replace(
             self,
             texts=texts,
             columns=columns,
+            assumed=assumed + ["deleted"] * ("deleted" in other.assumed),
             id_in_link=self.id_in_link if own_id else other.id_in_link,
             # The same dates may be spelt another way in this file.
             date_order=other.date_order or self.date_order,
