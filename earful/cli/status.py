@@ -48,7 +48,7 @@ def command(form: str, settings: Settings) -> None:
         }
         sources, feeds, workers = (
             source_counts(connection),
-            feed_health(connection),
+            feed_health(connection, settings),
             live_workers(connection),
         )
         losses = recent_losses(connection)
@@ -74,8 +74,11 @@ def command(form: str, settings: Settings) -> None:
         [[s.source, s.comments, s.not_scored, when(s.last_comment)] for s in sources],
     )
     _section(
-        ["feed", "connector", "last answer", "state"],
-        [[f.source, f.connector, when(f.checked_at), _state(f)] for f in feeds],
+        ["feed", "connector", "last answer", "next try", "state"],
+        [
+            [f.source, f.connector, when(f.checked_at), _next_try(f, state), _state(f)]
+            for f in feeds
+        ],
     )
     _section(
         ["worker", "model", "device", "records", "since"],
@@ -113,8 +116,18 @@ def _learning(now: Retraining, runs: list[Run], state: State) -> dict[str, str]:
     return lines
 
 
+def _next_try(feed: FeedHealth, state: State) -> str:
+    return state.when(feed.next_try_at) if feed.next_try_at else ""
+
+
 def _state(feed: FeedHealth) -> str:
-    state = feed.problem or ("ok" if feed.running else "not collecting: start `earful run`")
+    state = {
+        "collecting": "collecting",
+        "waiting": "waiting for an answer",
+        "failing": f"failing: {feed.problem}",
+        "stopped": "stopped: start `earful run`",
+        "died": "its collector died: start `earful run`",
+    }[feed.state]
     return f"{state} ({feed.notice})" if feed.notice else state
 
 

@@ -31,7 +31,7 @@ def test_collect_survives_kill_9_and_status_says_what_is_wrong(within_one_day, e
     process = earful.start("collect")
     own.told("refused")
     status = earful("status")
-    assert "Put a valid bearer token" in status
+    assert "failing: X refused" in status and "Put a valid bearer token" in status
     process.send_signal(signal.SIGTERM)
     assert SECRET not in status + process.communicate()[1] and process.returncode == 0
 
