@@ -32,7 +32,7 @@ class Entry(NamedTuple):
     def message(self, lane: Lane) -> Message:
         topic, number = self.partition
         origin = f"{topic}, partition {number}, offset {self.receipt.offset}"
-        return Message(origin, self.payload, self.timestamp, lane)
+        return Message(origin, self.payload, self.timestamp, lane, self.receipt.offset)
 
 
 def entry(partition: Partition, offset: int, timestamp: float, payload: bytes | None) -> Entry:

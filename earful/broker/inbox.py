@@ -31,7 +31,7 @@ def _take(connection: Connection, lane: Lane, size: int) -> dict[int, Message]:
     while size > 0:
         rows = connection.execute(TAKE, {"lane": lane, "after": after, "most": most}).all()
         for after, payload, published_at in rows:
-            taken[after] = Message("inbox", bytes(payload), published_at.timestamp(), lane)
+            taken[after] = Message("inbox", bytes(payload), published_at.timestamp(), lane, after)
             size -= len(payload)
         if len(rows) < most:
             break

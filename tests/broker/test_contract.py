@@ -39,6 +39,23 @@ def test_what_is_published_waits_and_then_counts_once(pipeline):
     assert_totals_equal_recount(pipeline.engine)
 
 
+def test_edits_without_a_revision_win_by_their_time_and_old_texts_undo_nothing(pipeline):
+    def send(*versions):
+        texts = [
+            Comment("s", str(id), f"{version} {id}") for version in versions for id in range(50)
+        ]
+        pipeline.publisher.publish(texts, "live")
+        pipeline.wait_until_empty()
+        return {
+            text.split()[0] for (text,) in rows(pipeline.engine, "SELECT text FROM earful.comments")
+        }
+
+    with pipeline.worker():
+        assert send("first") == {"first"}
+        assert send("second", "third") == {"third"}
+        assert send("first", "second") == {"third"}
+
+
 def test_a_batch_that_fails_comes_again(pipeline):
     def fail(_):
         raise ZeroDivisionError

@@ -17,7 +17,7 @@ HASH_LENGTH = 16
 MOST_STAMPS = 200
 
 Key = tuple[str, str]
-# When a message came: microseconds since 1970, then numbers that break ties. Empty if unknown.
+# When a message came: microseconds since 1970 (0 if unknown), then numbers that break ties.
 Stamp = tuple[int, ...]
 
 _canonical = msgspec.json.Encoder(order="sorted").encode
@@ -85,7 +85,7 @@ def hash_text(text: str) -> str:
 def version_of(comment: Comment, now: datetime) -> Version:
     c = comment
     stamp = c.stamp if isinstance(c, StampedComment) else ()
-    seen_at = EPOCH + timedelta(microseconds=stamp[0]) if stamp else now
+    seen_at = EPOCH + timedelta(microseconds=stamp[0]) if stamp and stamp[0] else now
     moment = c.created_at or c.revised_at or seen_at
     rest = _canonical((c.created_at, c.subject, c.url, c.language, c.rating, c.tags))
     digest = hash_text(c.text) + _hash(rest)

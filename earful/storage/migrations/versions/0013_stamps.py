@@ -13,7 +13,8 @@ def upgrade() -> None:
             'While no version states revised_at: when each was first seen, by its digest.';
 
         -- Texts that already lost must not come back as news when their messages are read again.
-        UPDATE earful.comments SET stamps = seen.stamps FROM (
+        UPDATE earful.comments
+        SET stamps = (seen.stamps - left(digest, 16)) || jsonb_build_object(digest, ARRAY[0]) FROM (
             SELECT source, comment_id, jsonb_object_agg(text_hash, '[]'::jsonb) AS stamps
             FROM earful.other_texts GROUP BY source, comment_id
         ) AS seen WHERE (comments.source, id) = (seen.source, comment_id) AND revised_at IS NULL;
