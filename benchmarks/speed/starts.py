@@ -38,7 +38,7 @@ def _first_chart(commands: Earful) -> float:
         def wait() -> None:
             demo = commands.start("demo", "--no-browser", "--port", 0)
             page.goto(demo.stdout.readline().split()[1])
-            page.wait_for_selector("#trend rect", state="attached")
+            page.wait_for_selector("#ranking tbody tr")
 
         return seconds(wait)
 

@@ -1,12 +1,15 @@
 """Answers in JSON, and their part of the OpenAPI description."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
-from fastapi import FastAPI, Response
+from fastapi import FastAPI, Path, Response
 
 REFERENCE = "#/components/schemas/{name}"
 _schemas: dict[str, Any] = {}
+
+# An id in a path. A larger number would not fit the database's column.
+RowId = Annotated[int, Path(ge=1, lt=2**31)]
 
 
 def answer(value: object, status: int = 200) -> Response:

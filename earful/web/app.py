@@ -5,7 +5,7 @@ from pathlib import Path
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
+from fastapi.responses import JSONResponse, RedirectResponse
 from fastapi.staticfiles import StaticFiles
 from sqlalchemy import Engine
 from sqlalchemy.exc import OperationalError, TimeoutError
@@ -14,12 +14,20 @@ from earful.broker.publisher import Publisher
 from earful.config import Settings
 from earful.errors import EarfulError
 from earful.types import storable
+from earful.web.alerts import alerts_router
 from earful.web.answers import describe_answers
+from earful.web.comments import comments_router
+from earful.web.downloads import downloads_router
+from earful.web.embedding import embedder
 from earful.web.guard import Guard
+from earful.web.imports import imports_router
 from earful.web.intake import intake_router
 from earful.web.labels import labels_router
 from earful.web.models import models_router
-from earful.web.questions import questions_router
+from earful.web.status import status_router
+from earful.web.theme_edits import theme_edits_router
+from earful.web.themes import themes_router
+from earful.web.topic_edits import topic_edits_router
 from earful.web.topics import topics_router
 
 
@@ -44,11 +52,27 @@ def create_app(
     def unavailable(_: Request, __: Exception) -> Response:
         return JSONResponse({"detail": "The database is not answering."}, 503)
 
-    app.include_router(questions_router(engine, settings, notice))
-    app.include_router(topics_router(engine, settings))
-    app.include_router(labels_router(engine))
-    app.include_router(models_router(engine))
-    app.include_router(intake_router(engine, settings, publisher))
+    @app.get("/models.html", include_in_schema=False)
+    def models_page() -> Response:
+        return RedirectResponse("./?view=models")
+
+    embed = embedder()
+    for router in (
+        status_router(engine, settings, notice),
+        themes_router(engine),
+        theme_edits_router(engine, embed),
+        topics_router(engine),
+        topic_edits_router(engine, settings),
+        comments_router(engine, embed),
+        labels_router(engine),
+        alerts_router(engine),
+        downloads_router(engine),
+        # The demo forgets its comments at each start, so it must not be given a user's file.
+        imports_router(engine, settings, takes_files=not notice),
+        models_router(engine, settings),
+        intake_router(engine, settings, publisher),
+    ):
+        app.include_router(router)
     describe_answers(app)
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
     return app

@@ -17,9 +17,10 @@ from earful.config import Settings
 from earful.errors import EarfulError
 from earful.web.listening import as_address, is_loopback
 
-# It checks a token of its own, which no browser sends unasked.
+# This route needs no password, since it checks a token of its own.
 INTAKE = ("POST", "/api/comments")
-LARGEST_BODY = 1_000_000
+UPLOAD = ("POST", "/api/uploads")
+LARGEST_BODY, LARGEST_UPLOAD = 1_000_000, 1_000_000_000
 # Wrong passwords from one address within a minute, and from all, before it has to wait.
 GUESSES, REMEMBERED = 10, 1000
 HEADERS = {
@@ -65,6 +66,15 @@ def _given_password(headers: Headers) -> bytes | None:
         return b""
 
 
+def _too_large(scope: Scope, headers: Headers) -> Response | None:
+    is_upload = (scope["method"], scope["path"]) == UPLOAD
+    largest = LARGEST_UPLOAD if is_upload else LARGEST_BODY
+    if "transfer-encoding" in headers or int(headers.get("content-length", 0)) > largest:
+        limit = f"{largest // 1_000_000:,} MB"
+        return _refusal(413, f"A request here must state its length, which is at most {limit}.")
+    return None
+
+
 class Guard:
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self._app = app
@@ -77,7 +87,7 @@ class Guard:
         self._wrong: deque[tuple[float, str]] = deque(maxlen=REMEMBERED)
 
     def _foreign_host(self, headers: Headers) -> Response | None:
-        # Any site could point a name of its own at this machine. It cannot do so with an address.
+        # Another site could point a name of its own at this machine, but not an IP address.
         host = _host_of("//" + headers.get("host", ""))
         if is_loopback(host) or host in self._names or (self._exposed and as_address(host)):
             return None
@@ -86,7 +96,7 @@ class Guard:
     def _cross_site(self, scope: Scope, headers: Headers) -> Response | None:
         if site := headers.get("sec-fetch-site"):
             allowed = site in ("same-origin", "none")
-        else:  # browsers say that only over HTTPS and on loopback
+        else:  # Browsers send that header only over HTTPS and on loopback.
             origin = headers.get("origin")
             own = {headers["host"].lower(), self._public} - {""}
             allowed = origin is None or origin.lower().partition("://")[2] in own
@@ -118,15 +128,15 @@ class Guard:
             return foreign
         if refusal := self._cross_site(scope, headers) or self._no_password(scope, headers):
             return refusal
-        if "transfer-encoding" in headers or int(headers.get("content-length", 0)) > LARGEST_BODY:
-            return _refusal(413, "A request here states its length, which is under 1 MB.")
-        return None
+        return _too_large(scope, headers)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 kept = "no-store" if scope["path"].startswith("/api/") else "no-cache"
-                MutableHeaders(scope=message).update(HEADERS | {"Cache-Control": kept})
+                headers = MutableHeaders(scope=message)
+                for name, value in (HEADERS | {"Cache-Control": kept}).items():
+                    headers.setdefault(name, value)
             await send(message)
 
         if scope["type"] == "lifespan":

@@ -1,10 +1,14 @@
-"""The route behind the page of models."""
+"""The routes behind the page of models."""
 
-from fastapi import APIRouter, Response
+from typing import Annotated
+
+from fastapi import APIRouter, Body, Response
 from msgspec import Struct
 from sqlalchemy import Engine
 
+from earful.config import Settings
 from earful.learning.status import ModelRow, Retraining, list_models, retraining_status
+from earful.learning.switching import changing_models, roll_back, switch_to
 from earful.storage.admin.workers import WorkerState, live_workers
 from earful.storage.learning.models import Activation, read_activations
 from earful.storage.learning.runs import Run, read_runs
@@ -24,7 +28,11 @@ class History(Struct):
     runs: list[Run]
 
 
-def models_router(engine: Engine) -> APIRouter:
+class Switched(Struct):
+    message: str
+
+
+def models_router(engine: Engine, settings: Settings) -> APIRouter:
     router = APIRouter(prefix="/api/models")
 
     @router.get("", responses=gives(History))
@@ -41,5 +49,17 @@ def models_router(engine: Engine) -> APIRouter:
                 read_runs(connection, MOST),
             )
         return answer(found)
+
+    @router.post("/activate", responses=gives(Switched))
+    def activate(version: Annotated[str, Body(embed=True)]) -> Response:
+        """Makes a model live, without the gate."""
+        with changing_models(engine, settings) as connection:
+            return answer(Switched(switch_to(connection, settings, version)))
+
+    @router.post("/rollback", responses=gives(Switched))
+    def rollback(version: Annotated[str | None, Body(embed=True)] = None) -> Response:
+        """Goes back to the model that was live before. With `version`, only if it is that one."""
+        with changing_models(engine, settings) as connection:
+            return answer(Switched(roll_back(connection, settings, version)))
 
     return router

@@ -68,7 +68,7 @@ def test_from_a_correction_to_a_better_model_and_back(running, engine, earful, p
     # The correction in the browser is the label that the schedule waits for.
     save_labels(engine, "shop", reviews(199))
     read("the camera is great . really")
-    page.goto(running)
+    page.goto(f"{running}?view=comments")
     correct_comment(page, "really", {"camera": "positive"})
     with engine.begin() as connection:  # rather than wait for the next minute
         connection.exec_driver_sql("UPDATE earful.schedule SET done_until = now() - interval '1h'")

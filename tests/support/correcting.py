@@ -30,6 +30,10 @@ def drag_over(page, text, term):
     page.mouse.up()
 
 
+def tap_on(page, text, term):
+    page.touchscreen.tap(*text.evaluate(_ENDS, term)[0])
+
+
 def correct_comment(page, text, aspects):
     """Labels the listed comment that holds `text` with just `aspects`, a dict of term: polarity."""
     row = page.locator("#comments > li").filter(has_text=text).first
@@ -46,6 +50,5 @@ def correct_comment(page, text, aspects):
         row.locator(".primary").click()
     assert saved.value.ok, saved.value.text()
     expect(words).to_have_count(0)
-    # The list stands still while the pointer or the focus is in it.
+    # New comments wait while the pointer is over the list.
     page.mouse.move(0, 0)
-    page.evaluate("document.activeElement.blur()")

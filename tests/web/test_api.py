@@ -36,9 +36,9 @@ def test_command_api_page_export_and_views_agree(engine, earful, api, page, zone
     for view, column in (("daily", "day"), ("hourly", f"(hour AT TIME ZONE '{zone}')::date")):
         total = f"SELECT sum(mentions) FROM reporting.{view} WHERE {column} = '2026-11-01'"
         assert rows(engine, total) == [(mentions,)]
-    page.goto(str(api.base_url.copy_with(path="/", params=day)))
+    page.goto(str(api.base_url.copy_with(path="/", params=day | {"view": "topics"})))
     assert page.locator("#complaints tbody b").text_content() == str(mentions // 2)
-    assert page.locator("#dates").text_content().startswith("Nov 1")
+    assert page.locator("#period").text_content().startswith("Nov 1")
 
 
 def test_exports_keep_text_as_text_and_whole(engine, api):
@@ -79,7 +79,8 @@ def test_any_question_gets_an_answer_or_one_clear_line(request, api, filled):
         {"until": "2001-01-01"},
         {"until": "3d"},
     ]
-    for path in ("overview", "report", "changes", "comments", "export/aspects.xlsx"):
+    paths = "overview report changes comments export/aspects.xlsx segments brief.html themes"
+    for path in (*paths.split(), "themes/costs", "topics/overview", "topics/themes"):
         for query in answered:
             assert api.get(path, params=query).status_code == 200, (path, query)
         assert api.get(path, params={"since": "2100-01-01"}).status_code in (200, 400)
@@ -89,5 +90,20 @@ def test_any_question_gets_an_answer_or_one_clear_line(request, api, filled):
         assert (refusal.status_code, type(refusal.json()["detail"])) == (400, str)
     assert api.post("topics/merge", json={"topics": []}).status_code == 400
     assert api.post("topics/merge", content=b" " * 1_000_001).status_code == 413
-    for path in ("status", "alerts", "topics", "topics/suggestions"):
+    for path in ("status", "alerts", "topics", "topics/suggestions", "themes/catalog", "imports"):
         assert api.get(path).status_code == 200
+    for theme in ("", "\0", "9" * 30, "vague"):
+        for path in ("themes/page", "themes/details"):
+            assert api.get(path, params={"theme": theme}).status_code == 400
+    point = {"source": "\0", "id": "\0", "start": 2**70}
+    for path, body in {
+        "rename": {"theme": 2**70, "name": "\0"},
+        "merge": {"themes": [], "into": 1},
+        "split": {"theme": 1, "parts": 2**70},
+        "move": point,
+        "preview": {"point": point},
+        "add": {"name": "Nothing described"},
+        "undo": {"edit": 2**70},
+    }.items():
+        assert api.post(f"themes/{path}", json=body).status_code == 400, path
+    assert api.delete(f"imports/{2**70}").status_code == 400

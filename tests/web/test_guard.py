@@ -29,7 +29,7 @@ def test_the_demo_keeps_the_password():
 
 def test_the_password_guards_all_but_the_intake(serve):
     url = serve(web_password=PASSWORD)
-    for path in ("/", "/app.js", "/openapi.json", "/api/comments", "/api/export/comments.csv"):
+    for path in ("/", "/js/app.js", "/openapi.json", "/api/comments", "/api/export/comments.csv"):
         assert status(url + path) == 401
         assert status(url + path, auth=("anyone", PASSWORD)) == 200
     assert status(url, headers={"Authorization": f"Bearer {PASSWORD}".encode()}) == 200

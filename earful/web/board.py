@@ -1,0 +1,200 @@
+"""Gathers the numbers of the overview and of a theme's page."""
+
+from datetime import date, datetime, tzinfo
+
+from msgspec import Struct
+from msgspec.structs import replace
+from sqlalchemy import Connection
+
+from earful.insights.chance import share_moved
+from earful.insights.overview import Stars
+from earful.insights.periods import chart_span, grain_for, is_incomplete, period_before, steps
+from earful.insights.theme_list import ShareChange, ShareChanges, share_changes
+from earful.storage.queries.filters import Filter, Grain, midnight
+from earful.storage.queries.volume import Volume, Volumes, volumes
+from earful.storage.state import read_state
+from earful.storage.themes.catalog import ThemeInfo, find_theme, is_recounting, theme_status
+from earful.storage.themes.counts import (
+    Headlines,
+    RankedTheme,
+    ranked_themes,
+    theme_counts,
+    theme_trend,
+)
+from earful.storage.themes.groups import READ
+
+
+class BoardPeriod(Struct):
+    since: datetime
+    until: datetime
+    comments: int
+    not_scored: int
+    rated: int
+    rating: float | None
+    # The comments that were read for points. Every share is a share of these.
+    read: int
+    complaining: int
+    leaving: int
+    vague: int
+    no_theme: int
+
+
+class BoardStep(Struct):
+    start: datetime
+    comments: int
+    rated: int
+    rating: float | None
+    read: int
+    complaining: int
+    leaving: int
+
+
+class Span(Struct):
+    since: datetime | None
+    until: datetime | None
+
+
+class Compared(Struct):
+    current: Span
+    previous: Span
+
+
+class Board(Struct):
+    current: BoardPeriod
+    previous: BoardPeriod | None
+    # The data starts after `previous` does. Shares can be compared with it, counts cannot.
+    previous_incomplete: bool
+    # For "complaining" and "leaving": 1 for a rise beyond chance, -1 for a fall, or 0.
+    moved: dict[str, int]
+    # By theme id. Under "all time" they are those of the latest stretch, which `compared` names.
+    changes: dict[int, ShareChange]
+    compared: Compared | None
+    problems: list[RankedTheme]
+    requests: list[RankedTheme]
+    praise: list[RankedTheme]
+    grain: Grain
+    steps: list[BoardStep]
+    ratings: list[Stars]
+    # The sources' ratings may be on different scales, so their mean says nothing.
+    mixed_scales: bool
+    # How many themes there are, under any filter.
+    themes: int
+    recounting: bool
+    # Comments that were stored before there were themes, and need `earful rescore`.
+    without_points: int
+
+
+class ThemePeriod(Struct):
+    since: datetime
+    until: datetime
+    comments: int
+    read: int
+
+
+class ThemeStep(Struct):
+    start: datetime
+    comments: int
+    read: int
+
+
+class ThemePage(Struct):
+    theme: ThemeInfo
+    current: ThemePeriod
+    change: ShareChange | None
+    compared: Compared | None
+    grain: Grain
+    # They begin with the period before, if that ends where this one starts.
+    steps: list[ThemeStep]
+    recounting: bool
+
+
+def _moment(start: date, zone: tzinfo) -> datetime:
+    return start if isinstance(start, datetime) else midnight(start, zone)
+
+
+def _period(since: datetime, until: datetime, volume: Volume, counts: Headlines) -> BoardPeriod:
+    return BoardPeriod(
+        *(since, until, volume.comments, volume.not_scored, volume.rated, volume.rating),
+        *(counts.comments, counts.complaining, counts.leaving, counts.vague, counts.no_theme),
+    )
+
+
+def _headlines_moved(now: Headlines, before: Headlines | None) -> dict[str, int]:
+    if not before:
+        return {}
+    return {
+        "complaining": share_moved(
+            before.complaining, before.comments, now.complaining, now.comments
+        ),
+        "leaving": share_moved(before.leaving, before.comments, now.leaving, now.comments),
+    }
+
+
+def _compared(changes: ShareChanges) -> Compared | None:
+    if not changes.compared:
+        return None
+    earlier, later = changes.compared
+    return Compared(Span(later.since, later.until), Span(earlier.since, earlier.until))
+
+
+def _has_mixed_scales(volume: Volumes) -> bool:
+    rated_sources = sum(source.rated > 0 for source in volume.source.values())
+    return rated_sources > 1 and not set(volume.stars) <= {1, 2, 3, 4, 5}
+
+
+def board(connection: Connection, chosen: Filter, now: datetime, limit: int) -> Board:
+    zone, status = read_state(connection).zone, theme_status(connection)
+    span = chart_span(connection, chosen, now)
+    grain, before = grain_for(*span), period_before(chosen, zone, now)
+    volume = volumes(connection, chosen, grain, ("start", "source", "stars"))
+    starts = sorted({*steps(*span, grain, zone), *volume.start})
+    ranking = ranked_themes(connection, chosen, before, grain, limit, starts=starts)
+    changes, previous = share_changes(connection, chosen, now), None
+    if ranking.before and before and before.since and before.until:
+        earlier = volumes(connection, before, "day", ("source",)).total
+        previous = _period(before.since, before.until, earlier, ranking.before)
+
+    def step(start: date, *counts: int) -> BoardStep:
+        own = volume.start.get(start, Volume())
+        return BoardStep(_moment(start, zone), own.comments, own.rated, own.rating, *counts)
+
+    return Board(
+        current=_period(*span, volume.total, ranking.headlines),
+        previous=previous,
+        previous_incomplete=bool(before and is_incomplete(connection, before, chosen)),
+        moved=_headlines_moved(ranking.headlines, ranking.before),
+        changes=changes.themes,
+        compared=_compared(changes),
+        problems=ranking.problems,
+        requests=ranking.requests,
+        praise=ranking.praise,
+        grain=grain,
+        steps=list(map(step, starts, ranking.read, ranking.complaining, ranking.leaving)),
+        ratings=[Stars(stars, own.rated) for stars, own in sorted(volume.stars.items())],
+        mixed_scales=_has_mixed_scales(volume),
+        themes=status.themes,
+        recounting=status.recounting,
+        without_points=status.without_points,
+    )
+
+
+def theme_page(connection: Connection, chosen: Filter, now: datetime) -> ThemePage:
+    zone, theme = read_state(connection).zone, find_theme(connection, chosen.theme or "")
+    chosen = replace(chosen, theme=None)
+    since, until = chart_span(connection, chosen, now)
+    grain, counts = grain_for(since, until), theme_counts(connection, chosen)
+    current = ThemePeriod(since, until, counts[theme.id], counts[READ])
+    changes = share_changes(connection, chosen, now)
+    if changes.compared and changes.compared[0].until == since:
+        since = changes.compared[0].since or since
+        chosen = replace(chosen, since=since)
+    trend = theme_trend(connection, chosen, theme.id, grain, steps(since, until, grain, zone))
+    return ThemePage(
+        theme=theme,
+        current=current,
+        change=changes.themes.get(theme.id),
+        compared=_compared(changes),
+        grain=grain,
+        steps=[ThemeStep(_moment(step.start, zone), step.comments, step.read) for step in trend],
+        recounting=is_recounting(connection),
+    )

@@ -1,0 +1,125 @@
+// Topics, which are the things that comments name, and one topic's page.
+import { commentList, loadComments } from "../comments/list.js";
+import { tags } from "../dom.js";
+import { count, counted } from "../format.js";
+import { button, named, notice, nothing, panel, quiet, table, unseen } from "../parts/basics.js";
+import { exportMenu } from "../parts/exports.js";
+import { comparison, growth, meter, sparkline } from "../parts/figures.js";
+import { address, chosen, elsewhere, link, query } from "../state.js";
+import { shortList } from "../themes/ranking.js";
+import { comparable, net, netCards, netChanges, netChart } from "../topics/net.js";
+import { tidyTopics } from "../topics/tidy.js";
+import { switcher } from "./comments.js";
+import { backLink, toComments } from "./theme.js";
+
+const { b, div, footer, small, td, th, tr } = tags;
+const LISTED = 8, MOST = 100;
+const POLARITIES = [
+  ["", "All"], ["negative", "Complaints"], ["positive", "Praise"], ["neutral", "Neutral"],
+];
+
+function ranking({ overview, moved }, id, title, polarity, good) {
+  const { few } = overview, previous = comparable(overview), all = overview[id];
+  const hasTrend = overview.current.steps.filter((step) => step.mentions).length > 1;
+  const row = (one) => tr({ key: one.topic },
+    th({ scope: "row" },
+      link(elsewhere({ topic: one.topic, polarity }), { class: "name" }, named(one.topic))),
+    hasTrend && td({ class: "trend" }, sparkline(polarity, one.trend)),
+    td(b(count(one[polarity]))),
+    previous && td(
+      growth(one[polarity], one.previous[polarity], good * moved[id][one.topic])),
+    td(net(one, few)));
+  const heads = ["Topic", hasTrend && [{ class: "trend" }, "Trend"], "Count", previous && "Change"];
+  return panel(id, title, null,
+    all.length ? table({ class: "topics" }, [...heads, "Net"], all.map(row)) : nothing("None."),
+    footer(
+      all.length >= LISTED && link(address({ all: !chosen("all") && "yes" }), { key: "more" },
+        chosen("all") ? "Show fewer" : "Show more"),
+      all.some((one) => one.mentions < few) && small(`* under ${few} mentions`)));
+}
+
+function breakdown(name, title, items, few) {
+  const row = (one) => tr({ key: one.name },
+    th({ scope: "row" }, link(address({ [name]: one.name }), { class: "name" }, named(one.name))),
+    td({ class: "trend" },
+      meter(...["negative", "neutral", "positive"].map((tone) => [tone, one[tone] / one.mentions])),
+      unseen(`${counted(one.negative, "complaint")}, ${count(one.positive)} praise`)),
+    td(net(one, few)), td(count(one.comments)), td(one.rating?.toFixed(1) ?? "–"));
+  const heads = ["Name", [{ class: "trend" }, "Mentions"], "Net", "Comments", "Rating"];
+  return items.length > 1 &&
+    panel(`${name}s`, title, null, table({ class: "topics" }, heads, items.map(row)));
+}
+
+const breakdowns = ({ sources, subjects, few }) =>
+  [breakdown("source", "Sources", sources, few), breakdown("subject", "Subjects", subjects, few)];
+
+const cautions = ({ topic_ignored, search_left_out }) => [
+  topic_ignored && notice("This topic is ignored, so nothing is counted for it."),
+  search_left_out && notice("There are too many comments here to count a search, so it narrows " +
+    "only the list of comments. Choose fewer days to narrow the numbers too."),
+];
+
+const shared = {
+  tab: "topics",
+  filtered: true,
+  periods: ({ numbers }) => numbers.overview,
+};
+
+export const topics = {
+  ...shared,
+  load: (get) => ({
+    numbers: get(`topics/overview?${query({ limit: chosen("all") ? MOST : LISTED })}`),
+    changes: get(`changes?${query()}`),
+  }),
+  heading: (data) => ({
+    title: "Topics",
+    about: ["The things that comments name. ", data && comparison(data.numbers.overview)],
+    actions: [exportMenu(), button({}, tidyTopics, "Tidy up")],
+  }),
+  render: ({ numbers, changes }) => [
+    cautions(numbers.overview),
+    netCards(numbers),
+    div({ class: "columns" },
+      div({ class: "column" },
+        netChart(numbers.overview),
+        div({ class: "pair" },
+          ranking(numbers, "complaints", "Top complaints", "negative", -1),
+          ranking(numbers, "praise", "Top praise", "positive", 1))),
+      div({ class: "column" }, netChanges(changes), breakdowns(numbers.overview))),
+  ],
+};
+
+function itsThemes(found) {
+  const kinds = { problem: "complaint", praise: "praise" };
+  const themes = found?.themes.slice(0, 12).map((one) => ({ ...one, kind: kinds[one.side] }));
+  return panel("its-themes", "What is said about it", null,
+    themes?.length ? shortList(themes) : nothing(found ? "It is in no theme." : "Loading…"),
+    found?.latest_only && quiet(`From its latest ${count(found.latest_only)} mentions.`));
+}
+
+const narrowed = () => ({ topic: chosen("topic"), polarity: chosen("polarity") });
+
+export const topic = {
+  ...shared,
+  load: (get, round) => ({
+    numbers: get(`topics/overview?${query({ topic: chosen("topic") })}`),
+    comments: loadComments(`comments?${query(narrowed())}`, round),
+    themes: get(`topics/themes?${query(narrowed())}`),
+  }),
+  heading: (data) => ({
+    above: backLink({ view: "topics" }, "All topics"),
+    title: data?.numbers.overview.topic ?? chosen("topic"),
+    about: data ? comparison(data.numbers.overview) : " ",
+    actions: [toComments(), exportMenu(narrowed()), button({}, tidyTopics, "Tidy up")],
+  }),
+  render: ({ numbers, themes }) => [
+    cautions(numbers.overview),
+    netCards(numbers),
+    div({ class: "columns" },
+      div({ class: "column" },
+        netChart(numbers.overview),
+        panel("comments-panel", "Comments", switcher("polarity", "Polarity", POLARITIES),
+          commentList())),
+      div({ class: "column" }, itsThemes(themes), breakdowns(numbers.overview))),
+  ],
+};
