@@ -1,18 +1,23 @@
 """A fault that is not a record's sets nothing aside, and a stuck batch is noticed."""
 
 import json
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import pytest
 from sqlalchemy.exc import DBAPIError
 
+from earful.broker.inbox import Inbox
 from earful.broker.messages import Message
 from earful.config import Settings
 from earful.storage.database import open_database
 from earful.workers import progress
+from earful.workers.monitoring import monitoring_roles
 from earful.workers.score import Worker
+from earful.workers.scoring_roles import scoring_roles
 from tests.support.database import rows
+from tests.support.machine import answer, free_port
 from tests.support.trivial import TrivialAnalyzer
 
 
@@ -115,3 +120,18 @@ def test_a_bulk_batch_is_not_stalled_by_giving_way_but_is_by_hanging(monkeypatch
             pool.submit(live_batch).result()
             stalled.append(timed.stalled_for())
     assert (stalled, timed.stalled_for()) == ([0, 0, 7, 14], 0)
+
+
+def test_a_worker_with_a_stuck_batch_fails_its_health_check(engine, worker, monkeypatch):
+    inbox, settings = Inbox(engine), Settings(metrics_port=free_port())
+    roles = scoring_roles(engine, settings, inbox, worker)
+    (serve,), stop = monitoring_roles(engine, settings, inbox, roles), threading.Event()
+    url = f"http://127.0.0.1:{settings.metrics_port}/health"
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(serve, stop)
+        well = answer(url)
+        monkeypatch.setattr(worker.progress, "stalled_for", lambda: 61)
+        stuck = answer(url)
+        stop.set()
+    assert (well.status_code, stuck.status_code) == (200, 503)
+    assert stuck.text == "Not consuming: a batch has taken 61 s so far.\n"

@@ -6,6 +6,7 @@ import httpx
 from earful.broker.inbox import Inbox
 from earful.config import Settings
 from earful.storage.database import open_database
+from earful.storage.write.offsets import Partition, add_loss
 from earful.types import Comment, Deletion
 from tests.support.cli import Earful
 from tests.support.database import assert_totals_equal_recount, put, snapshot
@@ -47,7 +48,10 @@ def test_health_and_metrics(earful, engine, server):
     assert httpx.get(f"{url}/metrics").status_code == 401
 
     Inbox(engine).publish([Comment("s", "1", "Great camera")], "live")
+    with engine.begin() as connection:
+        add_loss(connection, Partition("earful.comments", 0), "expired", 12)
     lines = {
+        "earful_lost_messages 12.0",
         "earful_processed_records_total 1.0",
         "earful_backlog_messages 0.0",
         "earful_latency_seconds_count 1.0",
