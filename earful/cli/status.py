@@ -19,6 +19,7 @@ from earful.storage.learning.runs import Run, read_runs
 from earful.storage.queries.counts import reject_count, source_counts
 from earful.storage.queries.losses import recent_losses
 from earful.storage.state import State, read_state
+from earful.storage.themes.catalog import ThemeStatus, theme_status
 
 
 @click.command("status")
@@ -51,15 +52,16 @@ def command(form: str, settings: Settings) -> None:
             feed_health(connection, settings),
             live_workers(connection),
         )
-        losses = recent_losses(connection)
+        losses, themes = recent_losses(connection), theme_status(connection)
     if form == "json":
         parts = {"sources": sources, "feeds": feeds, "workers": workers, "retraining": retraining}
-        latest = {"last_run": runs[0] if runs else None, "losses": losses}
+        latest = {"last_run": runs[0] if runs else None, "losses": losses, "themes": themes}
         click.echo(msgspec.json.encode(facts | parts | latest))
         return
 
     when = state.when
     facts |= _learning(retraining, runs, state)
+    facts["themes"] = _themes(themes)
     facts["backlog"] = "unknown" if backlog is None else f"{backlog:,} messages"
     if backlog and not workers:
         facts["backlog"] = (
@@ -98,6 +100,16 @@ def _backlog(engine: Engine, settings: Settings) -> tuple[int | None, str | None
             return publisher.backlog(), None
     except EarfulError as error:
         return None, str(error)
+
+
+def _themes(now: ThemeStatus) -> str:
+    line = f"{now.themes:,}" + (", being counted again" if now.recounting else "")
+    if now.without_points:
+        line += (
+            f". {now.without_points:,} comments were stored before earful had themes: "
+            "`earful rescore` reads them."
+        )
+    return line
 
 
 def _learning(now: Retraining, runs: list[Run], state: State) -> dict[str, str]:

@@ -60,6 +60,7 @@ def test_everything_is_there_after_the_upgrade(inline, database_url, tmp_path):
             assert old.items() <= models[old["version"]].items()
         status = json.loads(output("status", "--format", "json"))
         assert (status["backlog"], status["rejects"]) == (2, 1)
+        assert "7 comments were stored before earful had themes" in output("status")
         assert status["last_run"]["verdict"] == "promoted"
         columns = "id, kind, topic, source, hours, observed, expected, raised_at, seen_at, ended_at"
         alerts = rows(engine, f"SELECT {columns} FROM earful.alerts ORDER BY id")
