@@ -138,4 +138,7 @@ def names_text(cell: str, text_columns: Sequence[str]) -> bool:
     """Whether a cell of a header names the text."""
     if text_columns:
         return any(cell.strip() == name or bare(cell) == bare(name) != "" for name in text_columns)
-    return len(cell) < 100 and (text_rank(cell.strip()) is not None or bare(cell) == "pros")
+    name = cell.strip()
+    if len(name) >= 100 or "://" in name:
+        return False
+    return text_rank(name) is not None or name.casefold() == "pros"
