@@ -192,7 +192,7 @@ def is_deletion(fields: dict[str, Any]) -> bool:
         return bool(fields.get("deleted")) and msgspec.convert(
             fields["deleted"], bool, strict=False
         )
-    except msgspec.ValidationError:
+    except (msgspec.ValidationError, UnicodeError):
         raise BadRecord("`deleted` is neither true nor false") from None
 
 

@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import openpyxl
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from earful.errors import BadRecord, EarfulError
@@ -86,6 +86,7 @@ def test_any_table(write, header, data):
 
 @fuzz
 @given(OBJECTS, st.booleans())
+@example([{"text": "a", "deleted": "\ud800"}], True)
 def test_any_json(write, objects, as_lines):
     content = "\n".join(map(json.dumps, objects)) if as_lines else json.dumps(objects)
     read_all(path := write(content, "a.json"))

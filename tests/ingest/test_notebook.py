@@ -73,6 +73,12 @@ def test_results_carry_the_users_index_and_a_missing_value_has_none(analyzer):
         assert "No themes" in found._repr_html_()
 
 
+def test_of_two_rows_with_one_id_the_later_update_counts(analyzer):
+    times = pd.to_datetime(["2026-02-01", "2026-01-01", None])
+    frame = pd.DataFrame({"id": 1, "text": [BATTERY, "Great screen", "Fine"], "updated_at": times})
+    assert list(earful.explore(frame, model=analyzer).comments.text) == [BATTERY]
+
+
 def test_lists_and_several_answers(analyzer):
     assert listed(earful.explore([None, BATTERY], model=analyzer).aspects, "row") == [(1,)]
     assert len(earful.explore([], model=analyzer).points) == 0
