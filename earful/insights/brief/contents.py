@@ -11,7 +11,7 @@ from earful.insights.chance import share_moved
 from earful.insights.changes import theme_changes
 from earful.insights.cost import Cost, costs_in_stars
 from earful.insights.periods import period_before
-from earful.insights.theme_changes import ThemeChange
+from earful.insights.theme_changes import MOST_DAYS, ThemeChange
 from earful.insights.words import counted, date_words, percent, shortened
 from earful.storage.queries.filters import Filter, Grain, midnight
 from earful.storage.queries.model_versions import are_alike, readers
@@ -41,8 +41,8 @@ class Row(Struct):
     # Such as "up from 4%". Empty unless the move is beyond chance.
     change: str
     rose: bool
-    # Its share of the comments in equal stretches of time. None where there are too few.
-    trend: list[float | None]
+    # Its share from the earliest comments to the latest. Empty where they span too few days.
+    trend: list[float]
     cost: str
     quotes: list[str]
 
@@ -81,14 +81,13 @@ def _scope(chosen: Filter, sources: list[str]) -> str:
     return "; ".join(part for part in parts if part)
 
 
-def _trend(counts: list[int], read: list[int], starts: list[date]) -> list[float | None]:
-    stretches = min(STRETCHES, len(starts), sum(read) // PER_STRETCH)
-    if stretches < 3:
-        return []
-    days = np.array([(start - starts[0]).days for start in starts])
-    places = days * stretches // (days[-1] + 1)
-    own, whole = (np.bincount(places, values, stretches).tolist() for values in (counts, read))
-    return [n / of if of >= PER_STRETCH / 2 else None for n, of in zip(own, whole, strict=True)]
+def _trend(counts: list[int], read: list[int]) -> list[float]:
+    """Stretches hold about equal numbers of comments, so that a quiet one cannot look dramatic."""
+    stretches = min(STRETCHES, sum(read) // PER_STRETCH)
+    places = ((np.cumsum(read) - np.array(read) / 2) * stretches // sum(read)).astype(int)
+    own, whole = (np.bincount(places, values).tolist() for values in (counts, read))
+    shares = [count / of for count, of in zip(own, whole, strict=True) if of]
+    return shares if len(shares) >= 3 else []
 
 
 def _moved(before: int, of_before: int, after: int, of_after: int, tests: int) -> str:
@@ -129,7 +128,7 @@ def _notes(ranking: Ranking, costs: list[Cost], not_read: int, has_trend: bool) 
             f"and {unthemed} raise something that fits no theme."
         )
     if has_trend:
-        notes.append("A trend is the theme's share over time. Only moves beyond chance are named.")
+        notes.append("A trend is the share from the earliest comments to the latest.")
     if costs:
         notes.append(
             "Cost is how much the mean rating loses to a problem, allowing for what else the same "
@@ -159,7 +158,7 @@ def make_brief(connection: Connection, chosen: Filter, now: datetime) -> Brief:
         [r for p in (before, chosen) for r in readers(connection, p, "year")]
     ):
         before = None
-    grain: Grain = "day" if len(days) <= 120 else "week"
+    grain: Grain = "day" if len(days) <= MOST_DAYS else "week"
     ranking = ranked_themes(connection, chosen, before, grain, PROBLEMS, quotes=False)
     if not (read := ranking.headlines.comments):
         return replace(brief, notes=["There are no comments to report on."])
@@ -184,7 +183,7 @@ def make_brief(connection: Connection, chosen: Filter, now: datetime) -> Brief:
             theme.share,
             change,
             change.startswith("up"),
-            _trend(theme.trend, ranking.read, ranking.starts),
+            _trend(theme.trend, ranking.read),
             costs[theme.id].text if theme.id in costs else "",
             [shortened(quote, LONGEST_QUOTE) for quote in different[:quotes]],
         )

@@ -30,14 +30,13 @@ _ESCAPES: dict[Format, Callable[[object], str]] = {
 }
 
 
-def _heights(trend: list[float | None]) -> list[float | None]:
+def _heights(trend: list[float]) -> list[float]:
     """From 0 to 1, on a scale that starts at a share of 0."""
-    top = max(filter(None, trend), default=1.0)
-    return [None if share is None else share / top for share in trend]
+    return [share / (max(trend) or 1) for share in trend]
 
 
-def _blocks(trend: list[float | None]) -> str:
-    return "".join("·" if h is None else BLOCKS[round(7 * h)] for h in _heights(trend))
+def _blocks(trend: list[float]) -> str:
+    return "".join(BLOCKS[round(7 * height)] for height in _heights(trend))
 
 
 @cache

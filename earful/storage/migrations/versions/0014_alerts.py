@@ -51,15 +51,15 @@ CREATE TABLE earful.briefs (
 );
 COMMENT ON TABLE earful.briefs IS 'The weekly brief for each destination. Not due once sent.';
 
--- A row of a file is never revised later than the file's import, which tells it from a live one.
+-- Requests and messages have stamps. A row of a file has none, and is no newer than its import.
 CREATE FUNCTION earful.note_arrivals() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
     IF EXISTS (SELECT FROM earful.watches) THEN
         INSERT INTO earful.arrivals SELECT source, id FROM added
-        WHERE created_at > now() - interval '3 days' AND NOT EXISTS (
+        WHERE created_at > now() - interval '3 days' AND (stamps IS NOT NULL OR NOT EXISTS (
             SELECT FROM earful.imports WHERE imports.source = added.source COLLATE "default"
             AND first_at >= coalesce(revised_at, created_at)
-        );
+        ));
     END IF;
     RETURN NULL;
 END $$;
