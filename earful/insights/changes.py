@@ -26,7 +26,7 @@ from earful.storage.queries.filters import Filter
 from earful.storage.queries.model_versions import are_alike, readers
 from earful.storage.queries.volume import comments_around
 from earful.storage.state import read_state
-from earful.storage.themes.catalog import is_recounting, list_themes
+from earful.storage.themes.catalog import incomparable, is_recounting, list_themes
 from earful.storage.themes.counts import theme_counts
 from earful.storage.themes.groups import READ
 
@@ -103,11 +103,15 @@ class _Comparison:
         """The rises, and a sentence for when there are none."""
         connection, later = self._connection, self.later
         names = {t.id: t.name for t in list_themes(connection) if t.side == "problem"}
+        for theme in incomparable(connection, min(self._before.since, self._after.since)):
+            names.pop(theme, None)
         if is_recounting(connection):
             return [], "Themes are being counted again, so they are not compared just now."
         spans, rises = [self._before, self._after], []
         if self._is_default and not (self._is_versus or later.search):
-            spans = earlier_history(connection, later, self._before) + spans
+            history = earlier_history(connection, later, self._before)
+            if history and not names.keys() & incomparable(connection, history[0].since):
+                spans = history + spans
         if not self.model_changed:
             in_order = not self._is_versus and self._before.until == self._after.since
             rises = list(rises_in(connection, later, spans, list(names), in_order))[:MOST_RISES]
@@ -154,7 +158,7 @@ def what_changed(connection: Connection, chosen: Filter, now: datetime, listed: 
     )
     themes, otherwise = periods.themes()
     return Changes(
-        **asdict(net) | {"summary": themes[0].sentence if themes else net.summary},
+        **asdict(replace(net, summary=themes[0].sentence) if themes else net),
         themes=themes,
         theme_summary=themes[0].sentence if themes else otherwise,
         net_summary=net.summary,

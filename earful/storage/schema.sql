@@ -461,10 +461,10 @@ AS $$
 BEGIN
     IF EXISTS (SELECT FROM earful.watches) THEN
         INSERT INTO earful.arrivals SELECT source, id FROM added
-        WHERE created_at > now() - interval '3 days' AND NOT EXISTS (
+        WHERE created_at > now() - interval '3 days' AND (stamps IS NOT NULL OR NOT EXISTS (
             SELECT FROM earful.imports WHERE imports.source = added.source COLLATE "default"
             AND first_at >= coalesce(revised_at, created_at)
-        );
+        ));
     END IF;
     RETURN NULL;
 END $$;

@@ -11,6 +11,8 @@ import pytest
 from markdown_it import MarkdownIt
 
 from earful.errors import EarfulError
+from earful.insights.alerts.messages import recent_alerts
+from earful.insights.alerts.rules import check_alerts
 from earful.insights.brief import make_brief, render
 from earful.insights.changes import what_changed
 from earful.insights.cost import costs_in_stars
@@ -21,6 +23,7 @@ from earful.storage.queries.counts import snapshot
 from earful.storage.queries.filters import Filter
 from earful.storage.themes import edits
 from earful.storage.themes.catalog import find_theme, list_themes
+from earful.storage.write.erasure import blank_old_text
 from earful.types import ROW_TAG, Comment
 from earful.workers.weekly_brief import BriefSender, last_week
 from tests.support.database import put
@@ -154,3 +157,19 @@ def test_the_weekly_brief_goes_out_once(engine, month, service):
     assert service.messages[0]["attachments"][0]["mimetype"] == "text/html"
     assert tick(24 * 7 + 8)[1:] == ["1 April to 7 April 2024"]
     assert last_week(AFTER, ZoneInfo("Asia/Tokyo")) == (AFTER - timedelta(7)).date()
+
+
+def test_a_theme_found_after_retention_is_no_rise(engine, inline):
+    now = datetime.now(UTC)
+    texts = ["-crash", "-price", "+screen"]
+    put(
+        engine,
+        *(Comment("s", str(n), texts[n % 3], now - n * timedelta(hours=1)) for n in range(600)),
+    )
+    blank_old_text(engine, 7)
+    update_themes(engine, force=True)
+    assert json.loads(inline("changes", "--format", "json").stdout)["themes"] == []
+    with engine.begin() as connection:
+        for moment in (now - timedelta(2), now):
+            check_alerts(connection, moment)
+        assert recent_alerts(connection, now) == []

@@ -7,14 +7,14 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from earful.insights.alerts import bursts
-from earful.insights.alerts.bursts import HOLD, RAISE, WINDOWS
+from earful.insights.alerts.bursts import HISTORY_DAYS, HOLD, RAISE, WINDOWS
 from earful.insights.alerts.history import COMPLAINTS, HOUR, MENTIONS, History, Window, WindowCounts
 from earful.insights.alerts.problems import LATEST, Complaints, Problem, main_problem
 from earful.storage import alerts
 from earful.storage.alerts import Incident, Kind
 from earful.storage.queries import activity
 from earful.storage.queries.activity import Subject, problem_points
-from earful.storage.themes.catalog import Catalog, is_recounting
+from earful.storage.themes.catalog import Catalog, incomparable, is_recounting
 from earful.storage.themes.groups import COMPLAINING
 from earful.storage.topics.merges import Rules
 from earful.storage.write.versions import Key
@@ -65,7 +65,9 @@ class BurstCheck:
         # While the counts cannot be trusted, a calm is no sign that an incident is over.
         self._blind = history.settling or recounting
         problems = [t.id for t in self._catalog.roots() if t.side == "problem" and not t.hidden]
-        themes = [] if recounting else [*problems, COMPLAINING]
+        # A theme whose history is incomplete is still watched by its meaning, as a new problem is.
+        incomplete = incomparable(connection, now - timedelta(HISTORY_DAYS + 1))
+        themes = set() if recounting else {*problems, COMPLAINING} - incomplete
         self._themes = {h: history.window(h, themes, self._ended, going) for h in WINDOWS}
         self._topics = {h: history.window(h, None, self._ended, going) for h in WINDOWS}
         self._complaints = {h: Complaints(connection, self._themes[h]) for h in WINDOWS}

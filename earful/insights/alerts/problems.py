@@ -97,6 +97,8 @@ class Complaints:
                 self._connection, self._window.earlier, sources, EARLIER
             )
             self._earlier = len(past), self._complaints(past)
+        if not self._earlier[0] and self.counts.mean[COMPLAINTS] >= 1:
+            return None  # retention has left no earlier complaint to compare with
         hits = len(problem.comments_near(self._earlier[1])) + 0.5
         share = hits / (self._earlier[0] + 0.5)
         observed, usual, variance = (figure[COMPLAINTS] for figure in self.counts)

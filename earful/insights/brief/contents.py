@@ -1,6 +1,6 @@
 """Gathers what the brief says. Every string in it is plain text."""
 
-from datetime import date, datetime, timedelta, tzinfo
+from datetime import datetime, timedelta, tzinfo
 
 import numpy as np
 from msgspec import Struct

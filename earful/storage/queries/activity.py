@@ -176,13 +176,16 @@ def past_counts(connection: Connection, spans: Iterable[Span], subjects: list[Su
 def past_complaints(
     connection: Connection, spans: list[Span], sources: list[str], most: int
 ) -> list[Key]:
-    """Up to `most` complaining comments, in equal numbers from the end of each span."""
+    """Up to `most` complaining comments that have their text, as many from each span."""
     table, parameters = _numbered(spans)
     statement = f"""
         SELECT found.* FROM {table}, LATERAL (
-            SELECT source, comment_id FROM earful.comment_themes
+            SELECT source, comment_id FROM earful.comment_themes AS own
             WHERE created_at > low AND created_at <= high AND source = ANY(:sources)
-            AND {COMPLAINING} = ANY(counted) ORDER BY created_at DESC LIMIT :each
+            AND {COMPLAINING} = ANY(counted) AND (
+                SELECT blanked_at IS NULL FROM earful.comments
+                WHERE (source, id) = (own.source, comment_id)
+            ) ORDER BY created_at DESC LIMIT :each
         ) AS found
     """
     parameters |= {"sources": sources, "each": most // len(spans)}

@@ -73,7 +73,7 @@ def _days(connection: Connection, chosen: Filter) -> Select[Any]:
     zone, total = read_state(connection).zone, tables.volume.c
     last = day_of((chosen.until or LATEST) - timedelta.resolution, zone)
     return (
-        select(total.day, total.source, func.sum(total.comments))
+        select(total.day, total.source, func.sum(total.comments).label("comments"))
         .where(total.day.between(day_of(chosen.since or EARLIEST, zone), last))
         .where(*([total.source == chosen.source] if chosen.source else []))
         .group_by(total.day, total.source)
@@ -87,7 +87,7 @@ def _ask(
     """Runs `question` on the same share of every day and source: on all, if they are few."""
     if not (cells := connection.execute(days).all()):
         return []
-    zone, sizes = read_state(connection).zone, np.array([cell[2] for cell in cells])
+    zone, sizes = read_state(connection).zone, np.array([cell.comments for cell in cells])
     lows = [max(midnight(cell.day, zone), chosen.since or EARLIEST) for cell in cells]
     highs = [min(midnight(c.day + timedelta(1), zone), chosen.until or LATEST) for c in cells]
     pivots = [low + (highs[at] - low) * (at * GOLDEN % 1) for at, low in enumerate(lows)]
