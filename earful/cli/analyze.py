@@ -52,7 +52,8 @@ def command(
             write_analyses(chunks, form, stream, saved=bool(output))
         return
     for chunk in chunks:
-        click.echo("\n".join(highlighted(c.text, found and found.aspects) for c, found in chunk))
+        lines = (highlighted(c.text, found.aspects if found else None) for c, found in chunk)
+        click.echo("\n".join(lines))
 
 
 @contextmanager

@@ -93,8 +93,10 @@ def parse_date(value: Any, order: DateOrder) -> datetime | None:
             return datetime.fromisoformat(value)
         except ValueError:
             pass
+    if isinstance(value, datetime):  # as a plain one, though pandas hands over a subclass
+        return datetime.combine(value.date(), value.timetz())
     if isinstance(value, date):
-        return value if isinstance(value, datetime) else datetime.combine(value, time())
+        return datetime.combine(value, time())
     text = _clean(value)
     try:
         return None if text.lower() in _MISSING else _parse(text, order)
