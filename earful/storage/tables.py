@@ -1,5 +1,7 @@
 """The tables that queries are built on with SQLAlchemy Core. schema.sql has their definitions."""
 
+from typing import Any
+
 from sqlalchemy import ClauseElement, ColumnElement, TableClause, TextClause, column, table, text
 from sqlalchemy.dialects.postgresql.psycopg2 import PGDialect_psycopg2
 
@@ -47,7 +49,8 @@ def compose(statement: str, **parts: ClauseElement) -> TextClause:
 
     An expression names its columns by their table, or by its alias if it was built on one.
     """
-    texts, parameters = {}, {}
+    texts: dict[str, str] = {}
+    parameters: dict[str, Any] = {}
     for name, part in parts.items():
         compiled = part.compile(dialect=_DIALECT, compile_kwargs={"render_postcompile": True})
         values = compiled.params or {}

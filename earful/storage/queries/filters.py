@@ -117,7 +117,7 @@ class Filter(Struct, frozen=True):
 
     def _from_the_comment(self, table: FromClause, comment: FromClause) -> list[Condition]:
         """The conditions that `table` cannot answer by `_own`, put to the comment itself."""
-        tests = []
+        tests: list[Condition] = []
         if self.ratings and "stars" not in table.c:
             tests.append(stars_of(comment.c.rating).in_(self.ratings))
         if "tag_hashes" not in table.c:
@@ -126,8 +126,8 @@ class Filter(Struct, frozen=True):
         if self.theme and "counted" not in table.c:
             own = comment_themes.alias("its_themes")
             # By name, since in hand-written SQL Core cannot see the outer query's tables.
-            key = (literal_column(f"{comment.description}.{name}") for name in ("source", "id"))
-            is_its = tuple_(own.c.source, own.c.comment_id) == tuple_(*key)
+            names = (f"{comment.description}.{name}" for name in ("source", "id"))
+            is_its = tuple_(own.c.source, own.c.comment_id) == tuple_(*map(literal_column, names))
             in_period = _between(own.c.created_at, self.since, self.until)
             tests.append(exists().where(is_its, in_period, *self._own(own)))
         if self.search:
