@@ -2,11 +2,13 @@
 
 from shlex import quote
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, exists, select
 
 from earful.errors import EarfulError
+from earful.storage import tables
 from earful.storage.queries.counts import source_names, subject_names
 from earful.storage.queries.filters import Filter
+from earful.storage.queries.segments import tag_values
 from earful.storage.queries.volume import extent
 from earful.storage.themes.catalog import find_theme
 from earful.storage.themes.groups import GROUPS
@@ -36,4 +38,10 @@ def why_empty(connection: Connection, chosen: Filter) -> str | None:
             return f"{name!r} is ignored. To count it: earful topics ignore --undo {quote(name)}"
         if not rules.exists(name):
             return f"No topic is named {chosen.topic!r}. `earful report` lists them."
+    tagged = exists().where(Filter(chosen.source, tags=chosen.tags).where())
+    if chosen.tags and not connection.scalar(select(tagged.select_from(tables.comments))):
+        asked = " and ".join(f"{key}={value}" for key, value in chosen.tags)
+        tags = tag_values(connection, Filter(chosen.source))
+        examples = ", ".join(f"{key}={values[0][0]}" for key, values in tags.items()) or "none"
+        return f"No comment is tagged {asked}. The commonest tags are: {examples}."
     return None

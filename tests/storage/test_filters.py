@@ -89,6 +89,7 @@ def test_the_command_line_takes_tags_and_ratings(engine, inline):
     assert topics("--tag", "os=ios", "--tag", "os=web", "--tag", "q=a=b") == ["t0", "t1"]
     assert topics("--rating", "1-2", "--rating", "3", "--tag", "q=a=b") == ["t1", "t2"]
     assert topics("--period", "2025-04") == []
+    assert "tags are: os=ios, q=a=b." in inline("report", "--tag", "OS=ios").stderr
 
 
 def test_comments_dated_ahead_are_outside_the_last_days(engine):
