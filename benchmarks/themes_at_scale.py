@@ -42,7 +42,7 @@ FILL = f"""
     SET LOCAL work_mem = '512MB';
     SELECT setseed(0.5);
     TRUNCATE earful.points, earful.comment_themes, earful.themes, earful.theme_origins,
-        earful.theme_edits, earful.theme_state;
+        earful.theme_edits, earful.theme_state CASCADE;
     CREATE TEMPORARY TABLE pool ON COMMIT DROP AS
     SELECT n, substr(made.vectors, 1 + n * {VECTOR_WIDTH}, {VECTOR_WIDTH}) AS vector
     FROM (SELECT CAST(:vectors AS bytea) AS vectors) AS made, generate_series(0, {VECTORS - 1}) n;
