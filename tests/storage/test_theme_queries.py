@@ -123,6 +123,7 @@ def test_counts_and_pages_agree_with_the_comments_under_any_filter(engine, comme
                 assert all_pages(find_comments, connection, narrowed) == newest
                 assert theme_counts(connection, narrowed)[READ] == len(its)
         assert theme_counts(connection, Filter(theme="unknown")) == {}
+        assert topic_themes(connection, Filter(topic="unknown")).themes == []
         (only,) = topic_counts(connection, Filter(theme="no theme"))
         assert only.topic == "parking"
 

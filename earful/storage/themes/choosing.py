@@ -1,13 +1,15 @@
 """Which rows of `earful.comment_themes` a filter stands for."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import Connection, DateTime, Select, cast, func, select, true, tuple_
+from sqlalchemy import Connection, DateTime, Select, cast, func, select, text, true, tuple_
 
 from earful.storage.queries.filters import Condition, Filter, day_of
 from earful.storage.state import read_state
-from earful.storage.tables import define
+from earful.storage.tables import aspects
 from earful.storage.themes.tables import comment_themes, counts_for, id_of, theme_days
 from earful.storage.topics.merges import Rules
 from earful.types import storable
@@ -16,9 +18,10 @@ Place = tuple[datetime, str, str]
 
 rows = comment_themes.c
 NEWEST_FIRST = (rows.created_at.desc(), rows.source.desc(), rows.comment_id.desc())
-shown_aspects = define(
-    "aspects", "source comment_id subject created_at topic polarity start_char", "reporting"
-)
+
+
+def on_topic(connection: Connection, topic: str) -> Condition:
+    return aspects.c.topic.in_(Rules(connection).members(topic))
 
 
 def chosen_rows(connection: Connection, chosen: Filter) -> Condition:
@@ -26,10 +29,18 @@ def chosen_rows(connection: Connection, chosen: Filter) -> Condition:
     if not chosen.topic:
         return chosen.where(comment_themes)
     period = Filter(chosen.source, chosen.subject, since=chosen.since, until=chosen.until)
-    mentions = select(shown_aspects.c.source, shown_aspects.c.comment_id).where(
-        shown_aspects.c.topic == Rules(connection).shown(chosen.topic), period.where(shown_aspects)
+    mentions = select(aspects.c.source, aspects.c.comment_id).where(
+        on_topic(connection, chosen.topic), period.where(aspects)
     )
     return chosen.where(comment_themes) & tuple_(rows.source, rows.comment_id).in_(mentions)
+
+
+@contextmanager
+def in_index_order(connection: Connection) -> Iterator[None]:
+    """For `newest_first`, where the planner would sort a whole day, which may hold millions."""
+    connection.execute(text("SET LOCAL enable_sort = off; SET LOCAL jit = off"))
+    yield
+    connection.execute(text("SET LOCAL enable_sort = DEFAULT"))
 
 
 def newest_first(

@@ -21,13 +21,12 @@ from sqlalchemy import (
 
 from earful.storage.queries.filters import Filter, Grain, step_of
 from earful.storage.state import read_state
-from earful.storage.tables import compose
+from earful.storage.tables import aspects, compose
 from earful.storage.themes.catalog import Catalog, ThemeKind, incomparable, is_recounting
-from earful.storage.themes.choosing import chosen_rows, shown_aspects
+from earful.storage.themes.choosing import chosen_rows, on_topic
 from earful.storage.themes.groups import COMPLAINING, LEAVING, NO_THEME, READ, VAGUE
 from earful.storage.themes.quotes import one_quote_each
 from earful.storage.themes.tables import comment_themes, theme_days, theme_totals
-from earful.storage.topics.merges import Rules
 from earful.types import Polarity, Side
 
 # Opening a topic into its themes looks at no more of its mentions than this.
@@ -220,12 +219,11 @@ def topic_themes(
     connection: Connection, chosen: Filter, polarity: Polarity | None = None
 ) -> TopicThemes:
     """The themes of the points that hold a mention of the filter's topic, the largest first."""
-    aspects = shown_aspects.c
     mentions = (
-        select(aspects.source, aspects.comment_id, aspects.start_char)
-        .where(aspects.topic == Rules(connection).shown(chosen.topic or ""))
-        .where(chosen.where(shown_aspects), *([aspects.polarity == polarity] if polarity else []))
-        .order_by(aspects.created_at.desc())
+        select(aspects.c.source, aspects.c.comment_id, aspects.c.start_char)
+        .where(on_topic(connection, chosen.topic or ""), chosen.where(aspects))
+        .where(*([aspects.c.polarity == polarity] if polarity else []))
+        .order_by(aspects.c.created_at.desc())
         .limit(MOST_MENTIONS)
     )
     statement = """

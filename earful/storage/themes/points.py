@@ -12,7 +12,7 @@ from sqlalchemy import Connection, Select, func, select, text, true
 
 from earful.storage.queries.filters import Filter
 from earful.storage.tables import compose
-from earful.storage.themes.choosing import NEWEST_FIRST, newest_first
+from earful.storage.themes.choosing import NEWEST_FIRST, in_index_order, newest_first
 from earful.storage.themes.groups import COMPLAINING, LEAVING, NO_THEME, VAGUE
 from earful.storage.themes.tables import comment_themes, counts_for
 from earful.storage.write.plan import execute
@@ -119,7 +119,8 @@ def of_theme(theme: int) -> str:
 def latest_points(connection: Connection, chosen: Filter, theme: int, most: int) -> Points:
     """The newest points of a theme or a group."""
     own = newest_first(connection, chosen, theme).limit(most)
-    return read_points(connection, own, of_theme(theme), most)
+    with in_index_order(connection):
+        return read_points(connection, own, of_theme(theme), most)
 
 
 def sample(

@@ -15,7 +15,7 @@ from earful.storage.queries.comments import (
 from earful.storage.queries.filters import Filter
 from earful.storage.tables import compose
 from earful.storage.themes.catalog import SIDES, side_mean
-from earful.storage.themes.choosing import NEWEST_FIRST, chosen_rows, newest_first
+from earful.storage.themes.choosing import NEWEST_FIRST, chosen_rows, in_index_order, newest_first
 from earful.storage.themes.points import ShownPoint
 from earful.storage.themes.tables import comment_themes
 from earful.themes import ThemeSet, matrix
@@ -44,7 +44,8 @@ def theme_comments(
     if not chosen.theme:
         raise EarfulError("Name a theme.")
     wanted = newest_first(connection, chosen, chosen.theme, read_place(after) if after else None)
-    found = connection.execute(wanted.limit(limit + 1)).all()
+    with in_index_order(connection):
+        found = connection.execute(wanted.limit(limit + 1)).all()
     comments = read_comments(connection, [(row.source, row.comment_id) for row in found[:limit]])
     if len(found) <= limit:
         return CommentPage(comments, None, None)
