@@ -1,7 +1,7 @@
 """The subcommands of `earful themes` that change themes."""
 
 from collections.abc import Callable
-from typing import get_args
+from typing import Any, get_args
 
 import click
 from sqlalchemy import Connection
@@ -30,14 +30,14 @@ def embed(texts: list[str]) -> list[bytes]:
     return Analyzer(None, "cpu").embed(texts)
 
 
-def progress_bar() -> "tqdm[None]":
+def _progress_bar() -> "tqdm[Any]":
     return tqdm(desc="Counting themes", unit=" comments", delay=2, disable=None, leave=False)
 
 
 def _run(
     settings: Settings, change: Callable[[Connection], edits.Edit], undo: bool = False
 ) -> None:
-    with open_database(settings) as engine, progress_bar() as bar:
+    with open_database(settings) as engine, _progress_bar() as bar:
         with engine.begin() as connection:
             edit = change(connection)
         click.echo(escape(f"Undid: {edit.summary}" if undo else edit.summary))
@@ -175,7 +175,7 @@ def history(form: str, settings: Settings) -> None:
 @with_settings
 def find(settings: Settings) -> None:
     """Find themes again now, without waiting for more comments. Edits stay."""
-    with open_database(settings) as engine, progress_bar() as bar:
+    with open_database(settings) as engine, _progress_bar() as bar:
         update_themes(engine, force=True, progress=bar.update)
         with engine.connect() as connection:
             click.echo(f"{counted(theme_status(connection).themes, 'theme')} in all.")

@@ -63,7 +63,8 @@ class LiveModel:
         sources = [source for source, _ in items]
         domains = [self._settings.domain(source) for source in sources]
         for found in analyzer.read([text for _, text in items], domains, source=sources):
-            yield ScoredText(found and found.aspects, analyzer.version, found and found.points)
+            aspects, points = (found.aspects, found.points) if found else (None, None)
+            yield ScoredText(aspects, analyzer.version, points)
 
     def _start(self, connection: Connection, earlier: list[str]) -> None:
         """With no old model to keep, it takes the latest one that loads."""

@@ -76,7 +76,7 @@ def update_themes(
 
 def _is_due(connection: Connection, changed: int) -> bool:
     state = "SELECT found_among, now() - found_at FROM earful.theme_state"
-    before, age = connection.execute(text(state)).first() or (0, None)
+    before, age = connection.execute(text(state)).first() or (0, DAY)
     now = comments_read(connection)
     if changed and changed >= CHANGED * now:
         return True

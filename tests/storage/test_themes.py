@@ -1,6 +1,7 @@
 """Themes in the database: finding them, editing them, and what erasure and retention do to them."""
 
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from random import Random
@@ -312,6 +313,31 @@ def test_a_recount_that_was_cut_short_is_finished_by_the_next_update(engine, fou
     assert ranking.recounting and ranking.problems[0].change is None
     update_themes(engine)
     assert not ask(engine, theme_status).recounting
+    check(engine)
+
+
+def test_an_edit_waits_for_a_writer_that_has_used_the_old_themes(engine, found):
+    waiting = "SELECT FROM pg_locks WHERE NOT granted"
+    with ThreadPoolExecutor(1) as pool:
+        merging = []
+
+        def merge_before_the_commit(_):
+            merging.append(pool.submit(edit, engine, edits.merge, [found[1]], found[0]))
+            while not merging[0].done() and not rows(engine, waiting):
+                time.sleep(0.01)
+
+        late = Comment("web", "late", "-login_code1", START)
+        store(engine, [late], read_marks, merge_before_the_commit)
+        merging[0].result()
+    check(engine)
+
+
+def test_a_comment_that_changes_during_a_recount_is_not_missed(engine, found):
+    amended = Comment("shop", "login_code1", "-login_code1", START - timedelta(9), revised_at=START)
+    edited = Comment("shop", "login_code2", "+fast -login_link2", START, revised_at=START)
+    ask(engine, edits.merge, [found[1]], found[0])
+    deleted = Deletion("shop", True, "login_code3")
+    recount(engine, progress=lambda _: put(engine, amended, edited, deleted))
     check(engine)
 
 

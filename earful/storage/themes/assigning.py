@@ -70,8 +70,8 @@ class CommentPoints(NamedTuple):
     key: Key
     points: Sequence[Point]
     # What is stored now. A point without a vector keeps its theme from here.
-    assigned: Assigned = []  # noqa: RUF012
-    counted: list[int] = []  # noqa: RUF012
+    assigned: Sequence[int | None] = ()
+    counted: Sequence[int] = ()
     ctid: str = ""
 
 

@@ -133,10 +133,10 @@ class Catalog:
             SELECT id, side, kind, found_name, centres, description, absorbed_by, erased_from
             FROM earful.themes ORDER BY id
         """
-        self.themes = {
-            row.id: StoredTheme(*(bytes(v) if isinstance(v, memoryview) else v for v in row))
-            for row in connection.execute(text(themes))
-        }
+        self.themes = {row.id: StoredTheme(*row) for row in connection.execute(text(themes))}
+        for theme in self.themes.values():
+            theme.centres = bytes(theme.centres) if theme.centres else None
+            theme.description = bytes(theme.description) if theme.description else None
         for edit in self.edits:
             self._apply(edit)
 

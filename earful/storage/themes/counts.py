@@ -1,7 +1,7 @@
 """How many comments each theme has: in all, step by step, and ranked against an earlier period."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import date
 from typing import Any, NamedTuple
 
@@ -115,7 +115,7 @@ def theme_series(
         whole_days, rest = false(), chosen_rows(connection, chosen)
 
     def keys(table: FromClause) -> list[ColumnElement[Any]]:
-        source = [table.c.source] if by_source else []
+        source: list[ColumnElement[Any]] = [table.c.source] if by_source else []
         if grain == "hour":
             return [*source, step_of(table, grain, zone).label("hour")]
         return [*source, table.c.day] if grain else source
@@ -134,7 +134,8 @@ def theme_series(
     if themes is not None:
         statement = statement.where(parts.c.theme.in_([READ, *themes]))
     connection.execute(text("SET LOCAL jit = off; SET LOCAL work_mem = '64MB'"))
-    return [Count(*row[:3], int(row[3])) for row in connection.execute(statement)]
+    rows: Iterable[Any] = connection.execute(statement)
+    return [Count(start, source, theme, int(comments)) for start, source, theme, comments in rows]
 
 
 def theme_counts(connection: Connection, chosen: Filter) -> Counter[int]:
@@ -209,9 +210,14 @@ def ranked_themes(
     return Ranking(
         _headlines(counts),
         _headlines(earlier) if earlier[READ] else None,
-        *(lists["complaint"], lists["request"], lists["praise"]),
-        *(starts, along(READ), along(COMPLAINING), along(LEAVING)),
-        recounting,
+        problems=lists["complaint"],
+        requests=lists["request"],
+        praise=lists["praise"],
+        starts=starts,
+        read=along(READ),
+        complaining=along(COMPLAINING),
+        leaving=along(LEAVING),
+        recounting=recounting,
     )
 
 

@@ -342,9 +342,11 @@ def undo(connection: Connection, edit: int | None = None) -> Edit:
         start_recount(connection)
     elif row.source and row.comment_id and row.start_char is not None:
         for comment in stored_points(connection, [(row.source, row.comment_id)]):
-            for at, point in enumerate(comment.points):
-                # Without a vector, only the edit remembers where the point was.
-                if not point.vector and point.start <= row.start_char < point.end:
-                    comment.assigned[at] = row.others[0] if row.others else None
-            reassign(connection, [comment])
+            # Where the point has lost its vector, only the edit remembers its old theme.
+            before = row.others[0] if row.others else None
+            assigned = [
+                before if point.start <= row.start_char < point.end else theme
+                for point, theme in zip(comment.points, comment.assigned, strict=True)
+            ]
+            reassign(connection, [comment._replace(assigned=assigned)])
     return _shown(catalog, row)

@@ -106,8 +106,8 @@ def points_of(connection: Connection, keys: Sequence[Key]) -> dict[Key, list[Sho
         ) AS found
     """
     found: dict[Key, list[ShownPoint]] = defaultdict(list)
-    for *row, _ in execute(connection, POINTS.format(own=own, test="true"), list(set(keys))):
-        found[row[0], row[1]].append(ShownPoint(*row))
+    for row in execute(connection, POINTS.format(own=own, test="true"), list(set(keys))):
+        found[row[0], row[1]].append(ShownPoint(*row[:-1]))
     return found
 
 

@@ -50,7 +50,8 @@ def theme_comments(
     if len(found) <= limit:
         return CommentPage(comments, None, None)
     last = found[limit - 1]
-    return CommentPage(comments, write_place(*last[:3]), last.created_at)
+    place = write_place(last.created_at, last.source, last.comment_id)
+    return CommentPage(comments, place, last.created_at)
 
 
 def search_meaning(
