@@ -191,7 +191,9 @@ def main(folder: Path, trials: int = 10, weekly: int = 0) -> None:
             print(name)
             sizes = Counter(problem for row in rows for problem in sorted(problems_of(row)))
             largest = [problem for problem, _ in sizes.most_common(PROBLEMS)]
-            results += [rise_trial(pipeline, rows, largest[n % PROBLEMS], n, weekly) for n in range(trials)]
+            results += [
+                rise_trial(pipeline, rows, largest[n % PROBLEMS], n, weekly) for n in range(trials)
+            ]
             alerts.append(live_trial(pipeline, read(folder / f"{name}.jsonl"), RUDE))
             print(
                 f"  Thirty complaints of rude staff: {'; '.join(alerts[-1]) or 'no alert'}",

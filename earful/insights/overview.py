@@ -42,7 +42,7 @@ class Totals(Opinions):
     rating: float | None
 
 
-class Step(Totals):
+class OpinionStep(Totals):
     start: datetime
     # Another model begins to score here.
     model_changed: bool
@@ -57,7 +57,7 @@ class Period(Totals):
     until: datetime
     not_scored: int
     without_aspects: int
-    steps: list[Step]
+    steps: list[OpinionStep]
 
 
 class RankedTopic(Opinions):
@@ -144,10 +144,10 @@ class _Counted:
             for name in _busiest(volume)[:most]
         ]
 
-    def _step(self, start: date, model_changed: bool) -> Step:
+    def _step(self, start: date, model_changed: bool) -> OpinionStep:
         volume, counts = self.volumes.start.get(start, Volume()), self.by["start"][start]
         moment = start if isinstance(start, datetime) else midnight(start, self._zone)
-        return Step(*opinions(counts), volume.comments, volume.rating, moment, model_changed)
+        return OpinionStep(*opinions(counts), volume.comments, volume.rating, moment, model_changed)
 
     def period(self, changes: set[date]) -> Period:
         volume = self.volumes.total

@@ -33,7 +33,7 @@ MOST_UNSEEN = 1000
 FAINT = 0.001
 
 
-class SourceLabels(Struct):
+class SplitLabels(Struct):
     domain: str
     training: list[Label]
     held_out: list[Label]
@@ -41,7 +41,7 @@ class SourceLabels(Struct):
 
 class Job(Struct):
     folder: str
-    sources: dict[str, SourceLabels]
+    sources: dict[str, SplitLabels]
     anchors: list[str]
     device: Device
 

@@ -17,7 +17,7 @@ from earful.storage.admin.workers import live_workers
 from earful.storage.database import retry
 from earful.storage.learning.models import live_version
 from earful.storage.learning.rescoring import (
-    Outdated,
+    OutdatedComment,
     backlog,
     inbox_is_late,
     stale_comments,
@@ -72,7 +72,9 @@ class Rescorer(ExitStack):
             self._kafka = None  # each look would take as long as a time-out
             return False
 
-    def _next(self, chosen: Filter, version: str, after: Outdated | None) -> list[Outdated]:
+    def _next(
+        self, chosen: Filter, version: str, after: OutdatedComment | None
+    ) -> list[OutdatedComment]:
         for _ in range(GIVE_WAY):
             if not self.workers_are_behind() or self._stop.wait(1):
                 break
@@ -81,13 +83,13 @@ class Rescorer(ExitStack):
         with self._engine.begin() as connection:
             return stale_comments(connection, chosen, version, after, BATCH)
 
-    def _store(self, batch: list[Outdated], readings: dict[SourceText, ScoredText]) -> int:
+    def _store(self, batch: list[OutdatedComment], readings: dict[SourceText, ScoredText]) -> int:
         with self._engine.begin() as connection:
             return store_readings(connection, batch, readings)
 
     def _pass(self, chosen: Filter, version: str) -> Iterator[int]:
         """Ends early if another model goes live. One batch is stored while the next is scored."""
-        after: Outdated | None = None
+        after: OutdatedComment | None = None
         storing: Future[int] | None = None
         with ThreadPoolExecutor(1) as pool:
             try:

@@ -13,7 +13,7 @@ from sqlalchemy import Connection, text
 from earful.config import Settings
 from earful.errors import EarfulError, Stopped
 from earful.learning import registry
-from earful.learning.candidate import BASE, CANDIDATE, JUDGEMENT, LIVE, Job, SourceLabels
+from earful.learning.candidate import BASE, CANDIDATE, JUDGEMENT, LIVE, Job, SplitLabels
 from earful.learning.gate import GENERAL_CHECK, Judgement, is_held_out, split
 from earful.learning.supervise import Killed, run_job, work_folder
 from earful.model.folder import read_config
@@ -99,7 +99,7 @@ def retrain(
 
 def _job(connection: Connection, settings: Settings, folder: Path) -> tuple[Job, Data]:
     sources = {
-        name: SourceLabels(settings.domain(name), *split(labels))
+        name: SplitLabels(settings.domain(name), *split(labels))
         for name, labels in sorted(read_labels(connection).items())
     }
     job = Job(str(folder), sources, _anchors(connection) if sources else [], settings.device)

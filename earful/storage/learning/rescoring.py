@@ -25,7 +25,7 @@ MOST_BYTES = 1_000_000
 STALE = f"(model_version <> :version OR {LACKS_POINTS})"
 
 
-class Outdated(NamedTuple):
+class OutdatedComment(NamedTuple):
     created_at: datetime
     source: str
     id: str
@@ -49,8 +49,8 @@ def backlog(connection: Connection, chosen: Filter, version: str) -> Backlog:
 
 
 def stale_comments(
-    connection: Connection, chosen: Filter, version: str, after: Outdated | None, most: int
-) -> list[Outdated]:
+    connection: Connection, chosen: Filter, version: str, after: OutdatedComment | None, most: int
+) -> list[OutdatedComment]:
     """Comments that `version` did not score, the newest first, continuing from `after`."""
     where, one = chosen.where(), tables.comments.c
     if after:
@@ -69,7 +69,7 @@ def stale_comments(
         ) AS sized WHERE before < {MOST_BYTES} {order}
     """
     rows = connection.execute(compose(statement, where=where), {"version": version, "most": most})
-    return list(starmap(Outdated, rows))
+    return list(starmap(OutdatedComment, rows))
 
 
 def inbox_is_late(connection: Connection, seconds: float) -> bool:
@@ -82,7 +82,9 @@ def inbox_is_late(connection: Connection, seconds: float) -> bool:
 
 
 def store_readings(
-    connection: Connection, batch: Sequence[Outdated], readings: Mapping[SourceText, ScoredText]
+    connection: Connection,
+    batch: Sequence[OutdatedComment],
+    readings: Mapping[SourceText, ScoredText],
 ) -> int:
     """Skips comments that were edited, deleted or blanked meanwhile. Counts those stored."""
     lock_sources(connection, {comment.source for comment in batch})
