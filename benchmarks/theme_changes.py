@@ -178,12 +178,25 @@ def live_trial(pipeline: Pipeline, rows: list[dict], live: list[str]) -> list[st
         return [f"{alert.title} ({alert.detail})" for alert in recent_alerts(connection, now)]
 
 
+def steady_trial(pipeline: Pipeline, rows: list[dict]) -> int:
+    """The alerts in a day of ordinary comments, after four others like it. Checked every hour."""
+    random, start, hour = Random(0), datetime.now(UTC), 60 * MINUTE
+    dated = [(row, start + random.uniform(-96, 24) * hour) for row in rows]
+    pipeline.start_with([(row, at) for row, at in dated if at <= start])
+    for now in (start + hours * hour for hours in range(25)):
+        pipeline.add([(row, at) for row, at in dated if now - hour < at <= now])
+        with pipeline.engine.begin() as connection:
+            check_alerts(connection, now, silence=False)
+    with snapshot(pipeline.engine) as connection:
+        return len(recent_alerts(connection, now))
+
+
 def read(path: Path) -> list[dict]:
     return [json.loads(line) for line in path.read_bytes().splitlines()]
 
 
 def main(folder: Path, trials: int = 10, weekly: int = 0) -> None:
-    results, alerts = [], []
+    results, alerts, steady = [], [], 0
     with tempfile.TemporaryDirectory() as home, open_database(Settings(home=home)) as engine:
         pipeline = Pipeline(engine)
         for path in sorted(folder.glob("*.labels.jsonl")):
@@ -194,7 +207,9 @@ def main(folder: Path, trials: int = 10, weekly: int = 0) -> None:
             results += [
                 rise_trial(pipeline, rows, largest[n % PROBLEMS], n, weekly) for n in range(trials)
             ]
-            alerts.append(live_trial(pipeline, read(folder / f"{name}.jsonl"), RUDE))
+            everything = read(folder / f"{name}.jsonl")
+            steady += steady_trial(pipeline, everything)
+            alerts.append(live_trial(pipeline, everything, RUDE))
             print(
                 f"  Thirty complaints of rude staff: {'; '.join(alerts[-1]) or 'no alert'}",
                 flush=True,
@@ -203,6 +218,7 @@ def main(folder: Path, trials: int = 10, weekly: int = 0) -> None:
     print(f"The rising problem leads in {leads} of {len(results)} trials.")
     print(f"With dates shuffled, a rise is reported in {false} of {len(results)}.")
     print(f"Rude staff raise one alert in {sum(len(a) == 1 for a in alerts)} of {len(alerts)}.")
+    print(f"An ordinary day of each product raises {steady} alerts in all.")
 
 
 if __name__ == "__main__":

@@ -9,5 +9,5 @@ from earful.workers.scheduler import scheduled_roles
 @click.command("scheduler")
 @with_settings
 def command(settings: Settings) -> None:
-    """Check for alerts, retrain and apply retention, until stopped."""
+    """Run the periodic jobs: themes, alerts, briefs, retraining and retention."""
     serve(settings, lambda engine, settings, _: scheduled_roles(engine, settings))

@@ -4,6 +4,9 @@ import re
 from datetime import datetime, time, timedelta, tzinfo
 from urllib.parse import urlencode
 
+# Characters that would act on a terminal, or reverse the text after them.
+CONTROL = re.compile("[\0-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
 
 def percent(share: float) -> str:
     return f"{share:.1%}" if 0 < share < 0.0095 else f"{share:.0%}"

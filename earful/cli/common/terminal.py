@@ -1,18 +1,18 @@
 """Users' text on a terminal, where it must not act as a control sequence."""
 
-import re
 from collections.abc import Sequence
 
 import click
 
+from earful.insights.words import CONTROL
+from earful.insights.words import counted as counted
 from earful.types import Aspect
 
-_CONTROL = re.compile("[\0-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 STYLES = {"positive": ("green", "+"), "negative": ("red", "-"), "neutral": ("yellow", "~")}
 
 
 def escape(text: str) -> str:
-    return _CONTROL.sub(lambda match: " " if match[0].isspace() else "\ufffd", text)
+    return CONTROL.sub(lambda match: " " if match[0].isspace() else "\ufffd", text)
 
 
 def note(message: str) -> None:
@@ -30,7 +30,3 @@ def highlighted(text: str, aspects: Sequence[Aspect] | None) -> str:
         parts += [text[at : aspect.start], term]
         at = aspect.end
     return "".join([*parts, text[at:]])
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

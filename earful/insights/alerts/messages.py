@@ -15,7 +15,7 @@ from earful.insights.alerts.silence import COUNTED
 from earful.insights.words import counted, link
 from earful.storage import alerts
 from earful.storage.alerts import Incident, Kind
-from earful.storage.queries.comments import EXCERPT, ShownComment, read_comments, typical_quotes
+from earful.storage.queries.comments import ShownComment, read_comments, typical_quotes
 from earful.storage.queries.filters import Filter, day_of
 from earful.storage.state import read_state
 from earful.storage.themes.catalog import Catalog, StoredTheme
@@ -124,11 +124,6 @@ def _detail(found: Incident, topic: str | None, comments: int) -> str:
     )
 
 
-def _around(text: str, at: int) -> str:
-    start = max(0, min(at - EXCERPT // 2, len(text) - EXCERPT))
-    return "…" * (start > 0) + text[start : start + EXCERPT] + "…" * (start + EXCERPT < len(text))
-
-
 def _quotes(
     connection: Connection, found: Incident, naming: Naming, polarity: Polarity | None
 ) -> list[tuple[ShownComment, str]]:
@@ -137,10 +132,10 @@ def _quotes(
         word = re.search(r"\w+", naming.watch.words or "")
         pattern = re.compile(rf"\b{word[0]}" if word else "", re.IGNORECASE)
         places = [(c, pattern.search(c.text)) for c in reversed(latest) if c.text]
-        return [(c, _around(c.text, place.start() if place else 0)) for c, place in places]
+        return [(c, c.around(place.start() if place else 0)) for c, place in places]
     if points := {point.key: point for point in naming.typical_points(QUOTES)}:
         comments = read_comments(connection, list(points))
-        return [(c, _around(c.text, points[c.source, c.id].start)) for c in comments]
+        return [(c, c.around(points[c.source, c.id].start)) for c in comments]
     if not naming.topic:
         return []
     about = Filter(topic=naming.topic, since=found.since, until=found.ended_at)

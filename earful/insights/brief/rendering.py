@@ -6,21 +6,20 @@ from functools import cache
 from typing import TYPE_CHECKING, Literal
 
 from earful.insights.brief.contents import Brief
-from earful.insights.words import inert, percent
+from earful.insights.words import CONTROL, inert, percent
 
 if TYPE_CHECKING:
     from jinja2 import Template
 
 Format = Literal["html", "markdown", "text"]
 
-_CONTROL = re.compile("[\0-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 # What Markdown reads as markup anywhere, at the start of a list item, or in a bare address.
 _MARKUP = re.compile(r"[\\`*_\[\]<>#|~&$@{}]|^[-+=]|(?<=\d)[.)](?= )|:(?=//)|(?<=www)\.", re.I)
 BLOCKS = "▁▂▃▄▅▆▇█"
 
 
 def _one_line(value: object) -> str:
-    return " ".join(_CONTROL.sub(" ", str(value)).split())
+    return " ".join(CONTROL.sub(" ", str(value)).split())
 
 
 _ESCAPES: dict[Format, Callable[[object], str]] = {

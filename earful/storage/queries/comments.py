@@ -57,7 +57,10 @@ class ShownComment(Struct):
 
     def excerpt(self, topic: str | None) -> str:
         """The text, or of a long one the part around `topic`."""
-        at = next((aspect.start for aspect in self.aspects if aspect.topic == topic), 0)
+        return self.around(next((a.start for a in self.aspects if a.topic == topic), 0))
+
+    def around(self, at: int) -> str:
+        """The text, or of a long one the part around the character `at`."""
         start = max(0, min(at - EXCERPT // 2, len(self.text) - EXCERPT))
         cut = self.text[start : start + EXCERPT]
         return "…" * (start > 0) + cut + "…" * (start + EXCERPT < len(self.text))
