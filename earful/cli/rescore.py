@@ -16,6 +16,7 @@ from earful.storage.database import open_database
 from earful.storage.learning.rescoring import backlog
 from earful.storage.queries.filter_options import OPTIONS, read_filter
 from earful.storage.state import read_state
+from earful.storage.themes.catalog import theme_status
 from earful.types import Device
 
 
@@ -57,6 +58,7 @@ def command(
         found = update_themes(engine, changed=done)
         with engine.connect() as connection:
             left = backlog(connection, chosen, model.analyzer.version)
+            found = found and theme_status(connection).themes > 0
     click.echo(f"Rescored {done:,} with model {model.analyzer.version}.")
     if found:
         click.echo("  Themes were found from them. `earful themes` lists them.")
