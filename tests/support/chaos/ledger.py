@@ -18,6 +18,8 @@ class Ledger:
         self.standing: dict[tuple[str, str], Comment] = {}
         self.deleted: set[tuple[str, str]] = set()
         self.malformed: set[str] = set()
+        # Malformed messages that name a deleted comment, and so go with it.
+        self.erased: set[str] = set()
         timed: list[tuple[float, Record | bytes]] = []
 
         def send(event: Record | bytes, number: int) -> None:
@@ -42,7 +44,8 @@ class Ledger:
                 broken = random.choice(['{{"source": "a", "id": "{}', "not JSON {}", "{}"]).format(
                     number
                 )
-                self.malformed.add(broken)
+                erased = "source" in broken and ("a", id) in self.deleted
+                (self.erased if erased else self.malformed).add(broken)
                 send(broken.encode(), number)
         self.events = [event for _, event in sorted(timed, key=lambda pair: pair[0])]
 
@@ -60,6 +63,7 @@ class Ledger:
             "doubled": len(stored) - len(texts),
             "resurrected": len(self.deleted & texts.keys()),
             "malformed but not set aside": len(self.malformed - rejects),
+            "erased but kept as a reject": len(self.erased & rejects),
             "wrongly reported as lost": sum(
                 count for (count,) in rows(engine, "SELECT messages FROM earful.kafka_losses")
             ),

@@ -173,11 +173,12 @@ class Scene:
         time.sleep(2)  # a broker that has not heard yet would take messages, and lose them
 
 
-def _do_harm(scene, faults):
+def _do_harm(scene, faults, comments):
     for _ in range(3):
         scene.add()
     for fault in faults:
-        before = scene.stored()
+        # Faults are spread over the whole run, and come only while comments are being stored.
+        before = max(scene.stored(), 0.85 * comments * scene.traffic.fraction_sent())
         scene.traffic.send_share()
         scene.wait_until(lambda before=before: scene.stored() > before or scene.drained())
         time.sleep(scene.random.uniform(0, 1))
@@ -202,7 +203,7 @@ def run(comments, counts, seed=1, brokers=1, acknowledge_first=False):
         traffic = enter(closing(Traffic(ledger.events, shares, kafka, settings)))
         scene = Scene(settings, running, engine, kafka, traffic, random, acknowledge_first)
         with closing(scene):
-            _do_harm(scene, faults)
+            _do_harm(scene, faults, len(ledger.standing))
         print(f"Seed {seed}: {comments:,} comments in {len(ledger.events):,} events. {faults}")
         print(f"Workers that exited by themselves and were restarted: {scene.own_exits}.")
         return ledger.discrepancies(engine)

@@ -23,6 +23,9 @@ class Traffic:
         """Returns at once."""
         self._sending.append(self._pool.submit(self._send, self._shares.pop(0)))
 
+    def fraction_sent(self):
+        return len(self._sending) / (len(self._sending) + len(self._shares))
+
     def send_rest(self):
         while self._shares:
             self.send_share()
