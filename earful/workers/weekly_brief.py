@@ -9,6 +9,7 @@ from earful.insights.brief import make_brief, render
 from earful.storage.briefs import queue_brief, settle_brief, take_brief
 from earful.storage.queries.counts import snapshot
 from earful.storage.queries.filters import Filter, midnight
+from earful.storage.queries.volume import extent
 from earful.storage.state import read_state
 from earful.storage.themes.catalog import is_recounting
 from earful.workers.jobs import Job
@@ -39,10 +40,10 @@ class BriefSender:
 
     def send_due(self, now: datetime) -> None:
         with self._engine.begin() as connection:
-            if is_recounting(connection):
-                return
             zone = read_state(connection).zone
-            monday = last_week(now, zone)
+            monday, days = last_week(now, zone), extent(connection, Filter())
+            if not days or days[0] >= monday + WEEK or is_recounting(connection):
+                return
             queue_brief(connection, monday, list(self._services), now)
         week = Filter(since=midnight(monday, zone), until=midnight(monday + WEEK, zone))
         for destination, service in self._services.items():

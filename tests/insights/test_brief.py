@@ -147,6 +147,7 @@ def test_the_weekly_brief_goes_out_once(engine, month, service):
         BriefSender(engine, service.settings).send_due(AFTER + timedelta(hours=hours))
         return [message["title"].split(": ")[1] for message in service.messages]
 
+    assert tick(-24 * 27) == []  # there were no comments yet
     service.down = True
     assert tick(8) == []
     service.down = False

@@ -23,7 +23,7 @@ from earful.storage.themes.quotes import theme_quotes
 PROBLEMS, OTHERS, CHANGES = 8, 3, 3
 LONGEST_QUOTE = 110
 # A trend has up to this many stretches, and each needs about this many comments.
-STRETCHES, PER_STRETCH = 12, 30
+STRETCHES, PER_STRETCH = 12, 60
 MOST_NAMED_SOURCES = 4
 
 
