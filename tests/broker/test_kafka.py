@@ -93,6 +93,8 @@ def test_any_client_and_compression_will_do_and_bad_messages_wait(
 
     trivial.start("run", "--port", 0)
     wait_for(lambda: kafka.backlog() == 0)
+    audited = "SELECT sum(checked) FROM earful.kafka_positions"  # by another library than Faust's
+    wait_for(lambda: rows(engine, audited) == [(len(codecs) + 3,)])
     assert sorted(rows(engine, "SELECT id FROM reporting.comments")) == sorted(zip(codecs))
     rejects = trivial.json("rejects")
     assert sorted(reject["reason"][:8] for reject in rejects) == [
