@@ -53,10 +53,11 @@ function pooled(values, weights, least) {
 
 // Draws `values`, or their shares of `totals`. Quiet steps are pooled, so that no share rests
 // on a few comments. Without two points there is nothing to draw.
-export function sparkline(tone, values, totals) {
+// The scale reaches at least `top`, so that the noise in a small share stays small.
+export function sparkline(tone, values, totals, top = 0) {
   const weights = totals ?? values.map(() => 1), all = weights.reduce((sum, one) => sum + one, 0);
   const least = Math.max(totals ? FEWEST_FOR_A_SHARE : 1, all / SPARK_POINTS);
-  const points = pooled(values, weights, least), most = Math.max(...points) || 1;
+  const points = pooled(values, weights, least), most = Math.max(top, ...points) || 1;
   if (points.length < 2) return null;
   const line = points
     .map((value, at) => `${(100 * at) / (points.length - 1)},${19 - (18 * value) / most}`)

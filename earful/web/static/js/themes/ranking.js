@@ -32,7 +32,8 @@ export const cost = ({ stars, text }) => [
 export function themeTable(board, themes, costs = {}) {
   const largest = themes[0].comments, { changes, compared } = board;
   const totals = board.steps.map((step) => step.read);
-  const sparks = themes.map((theme) => sparkline(toneOfTheme(theme), theme.trend, totals));
+  const sparks = themes.map((theme) =>
+    sparkline(toneOfTheme(theme), theme.trend, totals, themes[0].share));
   const hasTrend = sparks.some(Boolean), hasCost = themes.some(({ id }) => costs[id]);
   const row = (theme, at) => tr({ key: theme.id },
     th({ scope: "row" }, div(

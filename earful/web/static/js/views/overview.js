@@ -32,7 +32,7 @@ function cards(board) {
       -board.moved[group], " pts"),
     note: [groupLink(group, counted(current[group], "comment")),
       previous && ` · ${percent(previous[group], previous.read)} before`],
-    spark: sparkline("negative", along(group), along("read")),
+    spark: sparkline("negative", along(group), along("read"), 0.05),
   });
   const whole = board.previous_incomplete ? null : previous;
   const rated = along("rated"), stars = steps.map((step) => step.rated * step.rating);
@@ -182,7 +182,7 @@ export const overview = {
       title: "What to fix first",
       about: data ? [
         comparison(data.board),
-        current.not_scored > 0 && `. ${count(current.not_scored)} not in English are left out`,
+        current.not_scored > 0 && ` · ${counted(current.not_scored, "comment")} not in English`,
       ] : " ",
       actions: [exportMenu(), briefMenu()],
     };
