@@ -1,6 +1,7 @@
 """The routes that say what there is to look at, and whether anything keeps it from arriving."""
 
 from datetime import UTC, date, datetime
+from itertools import islice
 
 from fastapi import APIRouter, Response
 from msgspec import Struct
@@ -22,12 +23,13 @@ from earful.storage.queries.losses import Loss, recent_losses
 from earful.storage.queries.segments import ratings_in_use, tag_values
 from earful.storage.queries.volume import extent
 from earful.storage.state import read_state
+from earful.storage.write.rejects import kept_rejects
 from earful.types import storable
 from earful.web.answers import answer, gives
 from earful.web.filtering import Typed, asking
 from earful.web.guard import LARGEST_UPLOAD
 
-SUBJECTS = 300
+SUBJECTS, REJECTS = 300, 10
 
 
 class Status(Struct):
@@ -48,6 +50,13 @@ class Status(Struct):
     alert_health: AlertHealth | None
     # In bytes. None where files are not taken.
     largest_upload: int | None
+
+
+class RejectReason(Struct):
+    id: int
+    rejected_at: datetime
+    origin: str
+    reason: str
 
 
 class Tag(Struct):
@@ -93,5 +102,12 @@ def status_router(engine: Engine, settings: Settings, notice: str | None) -> API
         with asking(engine, typed) as (connection, chosen):
             tags = [Tag(*tag) for tag in tag_values(connection, chosen).items()]
             return answer(Segments(ratings_in_use(connection, chosen.source), tags))
+
+    @router.get("/rejects", responses=gives(list[RejectReason]))
+    def rejects() -> Response:
+        """Why the first few records were set aside. The records themselves are not shown."""
+        with snapshot(engine) as connection:
+            first = islice(kept_rejects(connection), REJECTS)
+            return answer([RejectReason(r.id, r.rejected_at, r.origin, r.reason) for r in first])
 
     return router

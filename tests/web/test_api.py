@@ -80,7 +80,7 @@ def test_any_question_gets_an_answer_or_one_clear_line(request, api, filled):
         {"until": "3d"},
     ]
     paths = "overview report changes comments export/aspects.xlsx segments brief.html themes"
-    for path in (*paths.split(), "themes/costs", "topics/overview", "topics/themes"):
+    for path in (*paths.split(), "themes/costs", "topics/themes"):
         for query in answered:
             assert api.get(path, params=query).status_code == 200, (path, query)
         assert api.get(path, params={"since": "2100-01-01"}).status_code in (200, 400)

@@ -6,7 +6,8 @@ from playwright.sync_api import expect
 from sqlalchemy import text
 
 from earful.config import SourceSettings
-from earful.types import Comment
+from earful.storage.write.rejects import set_aside
+from earful.types import Comment, Reject
 from tests.support.database import put
 from tests.web.sample import button, headline, link
 
@@ -68,10 +69,12 @@ def test_lost_messages_and_failing_feeds_are_said_at_the_top(engine, serve, page
     """
     with engine.begin() as connection:
         connection.execute(text(statement))
+        set_aside(connection, [Reject("a.csv row 3", "it has no text", "{}")])
     page.goto(serve(sources={"news": SourceSettings(connector="rss")}))
     expect(page.locator("#warnings .notice")).to_contain_text(["12", "coming from news"])
     link(page, "See why").click()
     expect(page.locator('#feeds [data-key="news"] code')).to_have_text("url")
+    expect(page.locator("#rejects li")).to_contain_text("It has no text")
 
 
 def test_watch_words_are_added_and_removed(url, page):

@@ -145,6 +145,6 @@ def test_on_a_phone_a_tap_opens_a_theme_and_its_comments(fortnight, url, phone):
     expect(phone.locator("h1")).to_be_in_viewport()
     phone.locator("#trend").tap()
     expect(phone.locator(".tip")).to_contain_text("Share")
-    button(phone, "Read the comments").tap()
+    button(phone, "Read comments").tap()
     expect(phone.locator("#comments li").first).to_be_in_viewport()
     expect(phone.locator("#comments-panel")).to_be_focused()

@@ -77,6 +77,17 @@ def test_from_an_empty_page_to_the_answer_and_back(engine, url, home, page, scor
     assert kept(home) == rows(engine, "SELECT FROM reporting.comments") == []
 
 
+def test_naming_the_text_column_leaves_the_other_columns_to_earful(api, url, page):
+    content = "a,b,stars\n" + "it is fine today,we liked it a lot,5\n" * 3
+    sent = api.post("uploads?name=a.csv", content=content).json()
+    page.goto(f"{url}?upload={sent['id']}")
+    expect(page.get_by_role("button", name="Import")).to_be_disabled()
+    page.get_by_label("Use of b").select_option("text")
+    expect(button(page, "Import 3 rows")).to_be_enabled()
+    expect(page.get_by_label("Use of stars")).to_have_value("rating")
+    api.delete(f"uploads/{sent['id']}")
+
+
 def test_an_upload_is_guarded_limited_and_kept_out_of_other_folders(serve, api, home, monkeypatch):
     def send(content=b"text\nfine\n", to="uploads", **options):
         return api.post(to, params={"name": "../../x.csv"}, content=content, **options)

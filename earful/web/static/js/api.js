@@ -7,7 +7,9 @@ export const apiUrl = (path) => new URL(`api/${path}`, location.origin + locatio
 
 function failure(status, body) {
   const { detail = UNEXPLAINED, ...more } = body ?? {};
-  return Object.assign(new Error(detail), more, { status });
+  // The same messages serve the command line, but here the list is on the page.
+  const message = detail.replace(/ `earful [^`]+` lists them\.$/, "");
+  return Object.assign(new Error(message), more, { status });
 }
 
 async function request(path, options, read) {

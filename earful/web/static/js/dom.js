@@ -43,6 +43,10 @@ function identity(node) {
 function updateAttributes(old, fresh) {
   // Whether a menu is open is the reader's to decide.
   const ours = (name) => name !== "open" && name !== "style";
+  // Once a user has touched a control, its attribute no longer sets its state.
+  for (const name of ["selected", "checked"]) {
+    if (old.hasAttribute(name) !== fresh.hasAttribute(name)) old[name] = fresh.hasAttribute(name);
+  }
   for (const name of old.getAttributeNames().filter(ours)) {
     if (!fresh.hasAttribute(name)) old.removeAttribute(name);
   }

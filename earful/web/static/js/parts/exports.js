@@ -27,7 +27,8 @@ export function exportMenu(narrowed = {}) {
       const path = `export/${content}.${form}?${query(narrowed)}`;
       return saving(path, { "aria-label": `${name} as ${words}` }, words);
     }));
-  return menu("export", [icon("download"), "Export"], {}, Object.entries(CONTENTS).map(line));
+  const label = [icon("download"), span("Export")];
+  return menu("export", label, {}, Object.entries(CONTENTS).map(line));
 }
 
 export const briefMenu = () =>

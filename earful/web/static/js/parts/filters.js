@@ -2,7 +2,7 @@
 import { get } from "../api.js";
 import { tags } from "../dom.js";
 import { address, allChosen, chosen, elsewhere, go, link, query, redraw } from "../state.js";
-import { menu, named, nothing, onSubmit, select } from "./basics.js";
+import { button, menu, named, nothing, onSubmit, select } from "./basics.js";
 import { icon } from "./icons.js";
 import { periodMenu } from "./period.js";
 
@@ -10,6 +10,8 @@ const { div, fieldset, form, input, label, legend, span } = tags;
 const SEARCHES = [["words", "by words"], ["meaning", "by meaning"]];
 // What the Filter menu offers. It is asked for when the menu opens.
 let segments = null;
+// On a phone, the filters that are not in use are folded away.
+let isUnfolded = false;
 
 export const tagValue = (key, value) => `${key}=${value}`;
 
@@ -74,7 +76,8 @@ function search({ words, by }) {
 
 function searchForm() {
   const submit = ({ target }) => target.form.requestSubmit();
-  return form({ id: "find", role: "search", onsubmit: onSubmit(search) },
+  const state = chosen("meaning") && "set";
+  return form({ id: "find", class: state, role: "search", onsubmit: onSubmit(search) },
     icon("search"),
     input({
       id: "search", name: "words", type: "search", maxlength: 200, enterkeyhint: "search",
@@ -87,9 +90,16 @@ function searchForm() {
     }, SEARCHES, chosen("meaning") ? "meaning" : "words"));
 }
 
+function fold() {
+  isUnfolded = !isUnfolded;
+  redraw();
+}
+
 export const filterBar = (status, periods) =>
   div({ id: "filters", role: "group", "aria-label": "Filters", tabindex: -1 },
     periodMenu(status, periods),
+    button({ id: "fold", "aria-expanded": String(isUnfolded) }, fold,
+      icon("search"), "Search and filter"),
     placeMenu("source", "sources", status.sources.map(({ source }) => source)),
     placeMenu("subject", "subjects", status.subjects),
     menu("segments", [icon("filter"), "Filter"], { id: "segments", onclick: loadSegments },

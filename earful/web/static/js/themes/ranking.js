@@ -58,8 +58,7 @@ export function themeTable(board, themes, costs = {}) {
 }
 
 // Each item has a `name` to show, a `size`, its `figures` in words, and perhaps a `detail`.
-export function barList(items) {
-  const largest = Math.max(...items.map(({ size }) => size));
+export function barList(items, largest = Math.max(...items.map(({ size }) => size))) {
   return ol({ class: "bars" }, items.map(({ key, name, size, figures, tone, detail }) =>
     li({ key }, div(name, span({ class: "figures" }, figures)),
       meter([tone, size / largest]), detail && p({ class: "said" }, detail))));

@@ -20,14 +20,18 @@ export function net({ net: value, mentions }, few) {
 // The period before, unless the data starts too late for its counts to be compared.
 export const comparable = (overview) => (overview.previous_incomplete ? null : overview.previous);
 
-export function netCards({ overview, moved }) {
+export function netCards(overview) {
   const { current, previous, net_move_is_noise: noise, model_changed, few } = overview;
   const whole = comparable(overview);
   const doubt = model_changed ? ", by another model" : noise ? ", which may be chance" : "";
+  // A count is coloured only where it went the same way as a clear move in net.
+  const news = doubt ? 0 : Math.sign(current.net - previous?.net);
+  const toneFor = (polarity, good) =>
+    (news * good * (current[polarity] - whole?.[polarity]) > 0 ? news : 0);
   const mentions = (name, polarity, good) => card({
     name,
     value: count(current[polarity]),
-    change: growth(current[polarity], whole?.[polarity], good * moved.totals[polarity]),
+    change: growth(current[polarity], whole?.[polarity], toneFor(polarity, good)),
     note: whole
       ? `${count(whole[polarity])} before`
       : `${percent(current[polarity], current.mentions)} of mentions`,
@@ -36,7 +40,7 @@ export function netCards({ overview, moved }) {
     card({
       name: "Net sentiment",
       value: net(current, few),
-      change: difference(current.net, previous?.net, 2, doubt ? 0 : current.net - previous?.net),
+      change: difference(current.net, previous?.net, 2, news),
       note: previous?.mentions
         ? `${signed(previous.net)} before${doubt}`
         : "Praise less complaints, per mention",
@@ -76,7 +80,8 @@ export function netChart(overview) {
   });
   return panel("course", "Sentiment over time",
     legend(["course", "Net"], ["positive", "Praise"], ["negative", "Complaints"],
-      ["hollow", "From few"], steps.some((step) => step.model_changed) && ["model", "New model"]),
+      ["hollow", "Few mentions"],
+      steps.some((step) => step.model_changed) && ["model", "New model"]),
     chart({ id: "trend", steps, grain, since: current.since, until: current.until, facts },
       linePlot({
         height: 76,
@@ -109,7 +114,7 @@ function topicChange(change, period, open, reasons, figure) {
 
 function moveInNet(changes, period) {
   const { change, topics, other_topics, new_topics } = changes;
-  const doubt = changes.model_changed ? "may be the model" : "may be chance";
+  const doubt = changes.model_changed ? "may be the model" : "noise";
   const reasons = (one) => (one.noise ? [...one.reasons, doubt] : one.reasons);
   // The rest takes up the rounding, so that the column adds up as shown.
   const rest = topics.reduce((left, one) => left - thousandths(one.part), thousandths(change));

@@ -54,6 +54,8 @@ export const comments = {
   tab: "comments",
   filtered: true,
   load: (_, round) => ({
+    // The list shows how far a slow search has come, so the view does not wait for it.
+    ready: true,
     comments: chosen("meaning")
       ? loadComments(`search?${query({ meaning: chosen("meaning") })}`, round, false)
       : loadComments(`comments?${query(narrowed())}`, round),

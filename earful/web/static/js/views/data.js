@@ -1,7 +1,7 @@
 // Where comments come from: files, feeds and past imports. Also the page before there are any.
 import { remove } from "../api.js";
 import { tags } from "../dom.js";
-import { ago, counted, when } from "../format.js";
+import { ago, capital, counted, when } from "../format.js";
 import { button, joined, named, panel, prose, quiet, row, rows, state } from "../parts/basics.js";
 import { confirmFirst, toast } from "../parts/dialog.js";
 import { dropzone } from "../parts/dropzone.js";
@@ -41,14 +41,17 @@ function sourceRow(name, source, feed) {
     state(tone, words));
 }
 
-function sourcePanel({ sources, feeds, rejects }) {
+function sourcePanel({ sources, feeds }) {
   const names = [...new Set([...feeds, ...sources].map(({ source }) => source))];
   const find = (items, name) => items.find(({ source }) => source === name);
-  return (names.length > 0 || rejects > 0) && panel("feeds", "Sources", null,
-    rows(names.map((name) => sourceRow(name, find(sources, name), find(feeds, name))), "None yet."),
-    rejects > 0 && quiet(`${counted(rejects, "record")} could not be used. `,
-      code("earful rejects"), " says why."));
+  return names.length > 0 && panel("feeds", "Sources", null,
+    rows(names.map((name) => sourceRow(name, find(sources, name), find(feeds, name)))));
 }
+
+const rejectPanel = (first = [], all) => first.length > 0 && panel("rejects", "Set aside", null,
+  quiet(`${counted(all, "record")} could not be used.`, all > first.length && " The first ones:"),
+  rows(first.map(({ id, origin, reason, rejected_at }) =>
+    row(id, prose(capital(reason)), joined([named(origin), when(rejected_at)])))));
 
 function removeImport({ id, name, source, added }) {
   const words = [
@@ -75,30 +78,31 @@ function unfinished(uploads) {
 
 export const data = {
   tab: "data",
-  load: (get) => ({ imports: get("imports"), uploads: get("uploads") }),
+  load: (get) => ({ imports: get("imports"), uploads: get("uploads"), rejects: get("rejects") }),
   heading: () => ({ title: "Data", about: "Where the comments come from." }),
-  render: ({ imports, uploads = [] }, status) => div({ class: "columns even" },
+  render: ({ imports, uploads = [], rejects }, status) => div({ class: "columns even" },
     div({ class: "column" },
       panel("import", "Import a file", null, dropzone(status), unfinished(uploads)),
       importPanel(imports)),
-    div({ class: "column" }, sourcePanel(status))),
+    div({ class: "column" }, sourcePanel(status), rejectPanel(rejects, status.rejects))),
 };
 
 const way = (words, command) => li(strong(words), code(command));
 
 export const welcome = {
   tab: "overview",
-  load: (get) => ({ uploads: get("uploads") }),
+  load: (get) => ({ uploads: get("uploads"), rejects: get("rejects") }),
   hurried: (_, status) => status.notice,
   heading: (_, status) => (status.notice ? { title: "Reading the first comments…" } : {
     title: "What should we fix first?",
     about: "Give earful what your customers wrote, and it ranks the problems for you.",
   }),
-  render: ({ uploads }, status) => !status.notice && div({ id: "welcome", class: "column" },
-    div({ class: "panel" }, dropzone(status), unfinished(uploads),
+  render: (found, status) => !status.notice && div({ id: "welcome", class: "column" },
+    div({ class: "panel" }, dropzone(status), unfinished(found.uploads),
       p({ class: "quiet" }, "Reviews, survey answers or tickets, one on each row. Dates, " +
         "ratings and other columns are used if they are there. You see them before it imports.")),
     sourcePanel(status),
+    rejectPanel(found.rejects, status.rejects),
     h2("Or start from a terminal"),
     ul({ class: "ways" },
       way("Try an invented sample", "earful demo"),

@@ -25,10 +25,10 @@ export const backLink = (changes, words) =>
 export const toComments = () => button({ class: "jump" }, () => {
   byId("comments-panel").scrollIntoView();
   byId("comments-panel").focus({ preventScroll: true });
-}, "Read the comments");
+}, "Read comments");
 
 function cards({ theme, current, change, compared }, costs) {
-  const itsCost = costs?.[theme.id];
+  const itsCost = costs?.[theme.id], isLately = compared?.current.since !== current.since;
   return headlines(
     card({
       name: "Comments",
@@ -36,11 +36,11 @@ function cards({ theme, current, change, compared }, costs) {
       note: `${percent(current.comments, current.read)} of all ${count(current.read)}`,
     }),
     change && card({
-      name: `Share, ${period(compared.current)}`,
+      name: isLately ? `Share, ${period(compared.current)}` : "Share of all comments",
       value: percent(change.after),
       change: shareChange(theme, change),
       note: `${percent(change.before)} in ${period(compared.previous)}. ` +
-        (change.moved ? "That is beyond chance." : "That may be chance."),
+        (change.moved ? "The change is beyond chance." : "The change may be chance."),
     }),
     itsCost && card({ name: "Cost in stars", value: cost(itsCost), note: itsCost.explanation }));
 }
@@ -54,7 +54,7 @@ function trend({ theme, steps, grain, current }) {
   });
   const marks = [roundUp(Math.max(0.01, ...steps.map(share))), 0];
   return panel("course", "Over time",
-    legend(["course", "Share of all comments"], [tone, "Comments"], ["hollow", "From few"]),
+    legend(["course", "Share of all comments"], [tone, "Comments"], ["hollow", "Few comments"]),
     chart({ id: "trend", steps, grain, ...current, facts },
       linePlot({ height: 70, marks, name: percent, value: share, isWeak: (s) => s.read < FEW }),
       barPlot({ height: 80, bars: (step) => [[tone, step.comments]] })));
@@ -63,11 +63,11 @@ function trend({ theme, steps, grain, current }) {
 function segment({ kind, name, value, label, share, elsewhere: outside, part }) {
   const tag = [...new Set([...allChosen("tag"), tagValue(name, value)])];
   return {
-    key: label, tone: "request", size: share,
+    key: label, tone: "request", size: part,
     name: link(address(kind === "tag" ? { tag } : { [kind]: value }), { class: "name" },
       named(label)),
-    figures: [b(percent(share)), small(`${percent(outside)} elsewhere`)],
-    detail: `${percent(part)} of the theme's comments are here.`,
+    figures: [b(percent(part)), small("of the theme")],
+    detail: `It is in ${percent(share)} of these comments, and ${percent(outside)} of the others.`,
   };
 }
 
@@ -80,9 +80,9 @@ function details({ theme }, found) {
     detail: quote.quote !== name && inQuotes(quote.quote),
   }));
   return [
-    finer.length > 1 && panel("finer", "Finer points", null, barList(finer)),
+    finer.length > 1 && panel("finer", "Finer points", null, barList(finer, 1)),
     found.segments.length > 0 && panel("where", "Where it is concentrated", null,
-      barList(found.segments.map(segment))),
+      barList(found.segments.map(segment), 1)),
     found.quotes.length > 0 && panel("quotes", "In their words", null,
       found.quotes.map(quotedPoint)),
   ];

@@ -18,7 +18,11 @@ const POLARITIES = [
   ["", "All"], ["negative", "Complaints"], ["positive", "Praise"], ["neutral", "Neutral"],
 ];
 
-function ranking({ overview, moved }, id, title, polarity, good) {
+// A topic's move is coloured only where "What moved net" finds it beyond chance.
+function ranking({ overview, changes }, id, title, polarity, good) {
+  const clear = changes ? [...changes.topics, ...changes.new_topics].filter((t) => !t.noise) : [];
+  const news = (one) => clear.some(({ topic }) => topic === one.topic) &&
+    good * (one[polarity] - one.previous[polarity]);
   const { few } = overview, previous = comparable(overview), all = overview[id];
   const hasTrend = overview.current.steps.filter((step) => step.mentions).length > 1;
   const row = (one) => tr({ key: one.topic },
@@ -26,8 +30,7 @@ function ranking({ overview, moved }, id, title, polarity, good) {
       link(elsewhere({ topic: one.topic, polarity }), { class: "name" }, named(one.topic))),
     hasTrend && td({ class: "trend" }, sparkline(polarity, one.trend)),
     td(b(count(one[polarity]))),
-    previous && td(
-      growth(one[polarity], one.previous[polarity], good * moved[id][one.topic])),
+    previous && td(growth(one[polarity], one.previous[polarity], news(one))),
     td(net(one, few)));
   const heads = ["Topic", hasTrend && [{ class: "trend" }, "Trend"], "Count", previous && "Change"];
   return panel(id, title, null,
@@ -62,30 +65,31 @@ const cautions = ({ topic_ignored, search_left_out }) => [
 const shared = {
   tab: "topics",
   filtered: true,
-  periods: ({ numbers }) => numbers.overview,
+  periods: ({ overview }) => overview,
 };
 
 export const topics = {
   ...shared,
   load: (get) => ({
-    numbers: get(`topics/overview?${query({ limit: chosen("all") ? MOST : LISTED })}`),
+    overview: get(`overview?${query({ limit: chosen("all") ? MOST : LISTED })}`),
     changes: get(`changes?${query()}`),
   }),
   heading: (data) => ({
     title: "Topics",
-    about: ["The things that comments name. ", data && comparison(data.numbers.overview)],
+    about: ["The things that comments name. ", data && comparison(data.overview)],
     actions: [exportMenu(), button({}, tidyTopics, "Tidy up")],
   }),
-  render: ({ numbers, changes }) => [
-    cautions(numbers.overview),
-    netCards(numbers),
+  render: ({ overview, changes }) => [
+    cautions(overview),
+    netCards(overview),
     div({ class: "columns" },
       div({ class: "column" },
-        netChart(numbers.overview),
+        netChart(overview),
         div({ class: "pair" },
-          ranking(numbers, "complaints", "Top complaints", "negative", -1),
-          ranking(numbers, "praise", "Top praise", "positive", 1))),
-      div({ class: "column" }, netChanges(changes), breakdowns(numbers.overview))),
+          ranking({ overview, changes }, "complaints", "Top complaints", "negative", -1),
+          ranking({ overview, changes }, "praise", "Top praise", "positive", 1)),
+        breakdowns(overview)),
+      div({ class: "column" }, netChanges(changes))),
   ],
 };
 
@@ -102,24 +106,24 @@ const narrowed = () => ({ topic: chosen("topic"), polarity: chosen("polarity") }
 export const topic = {
   ...shared,
   load: (get, round) => ({
-    numbers: get(`topics/overview?${query({ topic: chosen("topic") })}`),
+    overview: get(`overview?${query({ topic: chosen("topic") })}`),
     comments: loadComments(`comments?${query(narrowed())}`, round),
     themes: get(`topics/themes?${query(narrowed())}`),
   }),
   heading: (data) => ({
     above: backLink({ view: "topics" }, "All topics"),
-    title: data?.numbers.overview.topic ?? chosen("topic"),
-    about: data ? comparison(data.numbers.overview) : " ",
+    title: data?.overview.topic ?? chosen("topic"),
+    about: data ? comparison(data.overview) : " ",
     actions: [toComments(), exportMenu(narrowed()), button({}, tidyTopics, "Tidy up")],
   }),
-  render: ({ numbers, themes }) => [
-    cautions(numbers.overview),
-    netCards(numbers),
+  render: ({ overview, themes }) => [
+    cautions(overview),
+    netCards(overview),
     div({ class: "columns" },
       div({ class: "column" },
-        netChart(numbers.overview),
+        netChart(overview),
         panel("comments-panel", "Comments", switcher("polarity", "Polarity", POLARITIES),
           commentList())),
-      div({ class: "column" }, itsThemes(themes), breakdowns(numbers.overview))),
+      div({ class: "column" }, itsThemes(themes), breakdowns(overview))),
   ],
 };

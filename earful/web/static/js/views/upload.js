@@ -19,8 +19,7 @@ const NO_COLUMN = "none";
 // The user's choices for one upload, and the preview that they give.
 let draft = {};
 
-function useOf(column) {
-  const { text_columns, roles, tag_columns } = draft.preview;
+function useOf(column, { text_columns, roles, tag_columns }) {
   if (text_columns.includes(column)) return "text";
   const role = ROLES.find((one) => roles[one] === column);
   return role ?? (tag_columns.includes(column) ? "tag" : "");
@@ -31,7 +30,10 @@ async function loadPreview(mine) {
   const preview = await post(`uploads/${mine.id}/preview`, options);
   if (options !== mine.options) return;
   Object.assign(mine, { preview, previewed: options });
-  mine.uses ??= new Map(preview.columns.map((column) => [column, useOf(column)]));
+  // A preview that got as far as choosing columns is the truth about what would be imported.
+  if (preview.text_columns.length || !mine.uses) {
+    mine.uses = new Map(preview.columns.map((column) => [column, useOf(column, preview)]));
+  }
 }
 
 async function setOptions(options) {
@@ -41,16 +43,19 @@ async function setOptions(options) {
   redraw();
 }
 
-// Once one column is changed, all of them are stated, so that what is shown is what is imported.
+// A change states all columns, so that no other one moves. Only while earful has not got as far
+// as choosing any is the rest left to it.
 function setUse(column, use) {
   const { uses } = draft, having = (one) => [...uses.keys()].filter((c) => uses.get(c) === one);
   if (ROLES.includes(use)) for (const other of having(use)) uses.set(other, "");
   uses.set(column, use);
+  const rest = draft.preview.text_columns.length ? [NO_COLUMN] : [];
+  const roles = ROLES.map((role) => [role, having(role)[0] ?? rest[0]]);
   setOptions({
     ...draft.options,
     text_columns: having("text"),
-    tag_columns: [NO_COLUMN, ...having("tag")],
-    columns: Object.fromEntries(ROLES.map((role) => [role, having(role)[0] ?? NO_COLUMN])),
+    tag_columns: [...rest, ...having("tag")],
+    columns: Object.fromEntries(roles.filter(([, name]) => name)),
   });
 }
 
@@ -66,7 +71,7 @@ function columns({ columns: names, rows }) {
   const head = (column) => [{ key: column, class: useAt(column) || "unused" }, [
     span({ class: "name" }, named(column)),
     select({
-      key: useAt(column), "aria-label": `Use of ${column}`,
+      "aria-label": `Use of ${column}`,
       onchange: ({ target }) => setUse(column, target.value),
     }, Object.entries(USES), useAt(column)),
   ]];
