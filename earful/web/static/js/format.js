@@ -47,8 +47,8 @@ export const when = (moment) =>
 export function period({ since, until }) {
   const [start, end] = [Date.parse(since), until ? Date.parse(until) : Date.now()];
   const days = { ...DAY, ...otherYear(start) };
-  const byHour = end - start <= 2 * 86_400_000 && !isMidnight(start);
-  if (byHour || (end - start < 23 * 3_600_000 && !isMidnight(end))) {
+  const hours = (end - start) / 3_600_000;
+  if (hours <= 1 || (hours <= 48 && !isMidnight(start))) {
     return format({ ...days, ...TIME }).formatRange(start, end);
   }
   return format(days).formatRange(start, Math.max(start, end - 1));

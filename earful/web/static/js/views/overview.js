@@ -1,7 +1,7 @@
 // The first page: what to fix first.
 import { inQuotes } from "../comments/text.js";
 import { tags } from "../dom.js";
-import { count, counted, percent, period } from "../format.js";
+import { count, counted, percent } from "../format.js";
 import { button, named, notice, nothing, panel, prose, quiet } from "../parts/basics.js";
 import { barPlot, chart, legend } from "../parts/chart.js";
 import { briefMenu, exportMenu } from "../parts/exports.js";
@@ -21,6 +21,8 @@ const openList = () => (Object.hasOwn(LISTS, chosen("list")) ? chosen("list") : 
 const limit = () => (chosen("all") ? ALL : LISTED);
 const groupLink = (theme, ...words) => link(elsewhere({ view: "comments", theme }), {}, words);
 const hasDates = ({ steps }) => steps.filter((step) => step.comments).length > 1;
+// Comments without dates are stored under the day of their import, which says nothing.
+const isUndated = (board) => chosen("since") === "all" && !hasDates(board);
 
 function cards(board) {
   const { current, previous, steps } = board, along = (name) => steps.map((step) => step[name]);
@@ -43,7 +45,7 @@ function cards(board) {
       value: count(current.comments),
       change: growth(current.comments, whole?.comments, 0),
       note: whole ? `${count(whole.comments)} before`
-        : previous ? "The data starts too late to compare" : period(current),
+        : previous ? "The data starts too late to compare" : "in all",
       spark: hasDates(board) && sparkline("neutral", along("comments")),
     }),
     current.rated > 0 && card(board.mixed_scales
@@ -112,8 +114,8 @@ function change({ theme, id, sentence, quotes, since, until }) {
 
 function whatChanged(changes, board) {
   let content = nothing("Comparing…");
-  if (!hasDates(board) && !board.previous) {
-    content = quiet("These comments all have the same date, so there is nothing to compare.");
+  if (isUndated(board)) {
+    content = quiet("These comments have no dates, or only one, so there is nothing to compare.");
   } else if (changes?.themes.length) {
     content = ul({ class: "risen" }, changes.themes.map(change));
   } else if (changes) {
@@ -181,7 +183,7 @@ export const overview = {
     return {
       title: "What to fix first",
       about: data ? [
-        comparison(data.board),
+        isUndated(data.board) ? "All comments" : comparison(data.board),
         current.not_scored > 0 && ` · ${counted(current.not_scored, "comment")} not in English`,
       ] : " ",
       actions: [exportMenu(), briefMenu()],

@@ -144,7 +144,7 @@ function importing(upload) {
   const { done, total, stage } = upload, isReading = stage !== "themes" && total > 0;
   const words = isReading
     ? `${count(done)} of ${counted(total, "row")} (${percent(done, total)})`
-    : stage === "themes" ? "Every row is read. Finding the themes…" : "Starting…";
+    : stage === "themes" ? "Every row is read. Finding the themes…" : "Reading the first rows…";
   return panel("progress", "Reading the comments", null,
     progress({ value: isReading && done / total, "aria-label": "Imported so far" }),
     tags.p({ role: "status" }, words),
