@@ -5,7 +5,7 @@ import { compact, isoDay, stepName } from "../format.js";
 import { address, during, go, redraw } from "../state.js";
 
 const { b, circle, div, line, path, rect, span, strong, svg, text } = tags;
-const TOP = 26, GAP = 24, AXIS = 24, MOST_LABELS = 8, MOST_DOTS = 45;
+const TOP = 26, GAP = 24, AXIS = 24, MOST_LABELS = 8, MOST_DOTS = 62;
 // The chart and the step that the reader is on.
 let pointed = {};
 

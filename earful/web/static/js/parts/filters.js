@@ -8,7 +8,7 @@ import { periodMenu } from "./period.js";
 
 const { div, fieldset, form, input, label, legend, span } = tags;
 const SEARCHES = [["words", "by words"], ["meaning", "by meaning"]];
-// What the Filter menu offers. It is asked for when the menu opens.
+// What the menu of ratings and tags offers. It is asked for when the menu opens.
 let segments = null;
 // On a phone, the filters that are not in use are folded away.
 let isUnfolded = false;
@@ -99,10 +99,10 @@ export const filterBar = (status, periods) =>
   div({ id: "filters", role: "group", "aria-label": "Filters", tabindex: -1 },
     periodMenu(status, periods),
     button({ id: "fold", "aria-expanded": String(isUnfolded) }, fold,
-      icon("search"), "Search and filter"),
+      icon("filter"), "Filters"),
     placeMenu("source", "sources", status.sources.map(({ source }) => source)),
     placeMenu("subject", "subjects", status.subjects),
-    menu("segments", [icon("filter"), "Filter"], { id: "segments", onclick: loadSegments },
+    menu("segments", [icon("filter"), "Rating and tags"], { id: "segments", onclick: loadSegments },
       segmentChoices()),
     chips(),
     searchForm());

@@ -15,6 +15,7 @@ const USES = {
 };
 const ROLES = Object.keys(USES).filter((use) => !["", "text", "tag"].includes(use));
 const NO_COLUMN = "none";
+const DATE_ORDER = "These dates could have the day or the month first. Choose under Dates.";
 
 // The user's choices for one upload, and the preview that they give.
 let draft = {};
@@ -119,13 +120,14 @@ function check(upload, { sources }) {
     const source = event.target.elements.source.value;
     attempt(post(`uploads/${upload.id}/import`, { source, options }));
   };
+  const doubt = preview.needs === "date-order" ? DATE_ORDER : preview.problem;
   const disabled = Boolean(preview.problem) || options !== previewed;
   const rows = preview.row_count == null ? "" : ` ${counted(preview.row_count, "row")}`;
   return panel("check", "Check the columns", preview.format && badge(preview.format),
     quiet("This is how earful would read the file. Change any column that it has wrong."),
     columns(preview),
     div({ role: "status", class: "stack" },
-      [upload.problem, preview.problem].filter(Boolean).map((words) => notice(prose(words))),
+      [upload.problem, doubt].filter(Boolean).map((words) => notice(prose(words))),
       preview.notices.map((words) => quiet(prose(words)))),
     form({ class: "fields across", onsubmit },
       label({ key: "source" }, "Source: use the same name for later exports", input({
