@@ -31,6 +31,7 @@ from earful.storage.themes.counts import ranked_themes, theme_counts, theme_tren
 from earful.storage.themes.quotes import finer_points, theme_quotes
 from earful.storage.themes.reading import search_meaning, theme_comments
 from earful.types import VECTOR_WIDTH, Comment
+from earful.web.board import board
 from tests.support.database import put
 
 MEANINGS, VECTORS = 80, 100_000
@@ -129,6 +130,7 @@ def questions(engine: Engine, largest: int, smallest: int, vector: bytes) -> Non
             both = (largest, smallest)
             times = {
                 "ranked": ask(ranked_themes, chosen, before, grain, 15),
+                "whole overview": ask(board, chosen, now, 11),
                 "theme page": max(ask(page, chosen, theme, grain) for theme in both),
                 "comments": max(
                     ask(theme_comments, read_filter(UTC, **typed, theme=str(t))) for t in both
