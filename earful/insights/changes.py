@@ -113,7 +113,7 @@ class _Comparison:
             if history and not names.keys() & incomparable(connection, history[0].since):
                 spans = history + spans
         if not self.model_changed:
-            in_order = not self._is_versus and self._before.until == self._after.since
+            in_order = self._before.until == self._after.since
             rises = list(rises_in(connection, later, spans, list(names), in_order))[:MOST_RISES]
         # A burst of an hour may not show in a week's share, but it is no noise.
         unthemed = []

@@ -54,6 +54,8 @@ def _moves(counts: Array, totals: Array) -> Array:
     later_part = share((found * later * both_sides).sum(1), both)
     variance = (found * (1 - share(found, whole)) * later * (1 - later)).sum(1)
     scale = share(variance, both * later_part * (1 - later_part))
+    # The deviance overstates a rise from none, so none counts as a third of a comment.
+    after = np.minimum(after, np.maximum(both - 1 / 3, 0))
     return count_move(both - after, after, later_part, np.where(scale > 0, scale, np.inf))
 
 
@@ -139,3 +141,15 @@ def find_rises(
             rises.append(Rise(int(tested[at]), low, start, stop, chance, float(fits[start])))
     # What began before both periods is old news, however clear it has become.
     return sorted(rises, key=lambda r: (r.start < compared, r.chance, -r.standard_errors))
+
+
+def rise_at(counts: Array, totals: Array, theme: int, start: int) -> Rise | None:
+    """The rise of a theme from a step, where other evidence chose both, so that it is one test."""
+    counts, totals = counts.astype(float), totals.astype(float)
+    spread = np.sqrt(_dispersion(counts, totals, np.full(len(counts), start)))[theme]
+    move = float(_moves(counts[[theme]], totals)[0, start] / spread)
+    own, by_step, steps = counts[theme].sum(0), totals.sum(0), totals.shape[-1]
+    is_large = _rate(own, by_step, start, steps) > LEAST_RATIO * _rate(own, by_step, 0, start)
+    if move > threshold(1) and is_large and own[start:].sum() >= LEAST_COMMENTS:
+        return Rise(theme, 0, start, steps, float(_tail(np.array(move))), move)
+    return None

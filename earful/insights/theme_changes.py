@@ -9,8 +9,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
-from earful.insights.chance import share_moved
-from earful.insights.rises import find_rises
+from earful.insights.chance import Array, share_moved
+from earful.insights.meaning_shift import MOST_COMMENTS, shifted_theme
+from earful.insights.rises import Rise, find_rises, rise_at
 from earful.insights.segments import Segment, concentrations
 from earful.insights.words import counted, date_words, link, moment_words, percent
 from earful.storage.queries.filters import EARLIEST, Filter, Grain, day_of, midnight
@@ -83,6 +84,20 @@ def _moment(start: date, zone: tzinfo) -> datetime:
     return start if isinstance(start, datetime) else midnight(start, zone)
 
 
+def _rise_by_meaning(
+    connection: Connection,
+    chosen: Filter,
+    themes: list[int],
+    table: Array,
+    starts: dict[int, datetime],
+) -> list[Rise]:
+    """A rise that counts alone leave in doubt. The theme's own count must bear it out."""
+    if not (found := shifted_theme(connection, chosen, themes, starts)):
+        return []
+    rise = rise_at(table[1:], table[0], *found)
+    return [rise] if rise else []
+
+
 def rises_in(
     connection: Connection, chosen: Filter, spans: list[Span], themes: list[int], in_order: bool
 ) -> Iterator[Risen]:
@@ -104,7 +119,16 @@ def rises_in(
     for step, count in rows:
         table[theme_at[count.theme], source_at[count.source], step_at[step]] += count.comments
     compared, period = (sum(at < len(spans) - back for at, _ in steps) for back in (2, 1))
-    for rise in find_rises(table[1:], table[0], period, compared, 1 if in_order else period):
+    rises = find_rises(table[1:], table[0], period, compared, 1 if in_order else period)
+    if not rises and in_order and themes and table[0].sum() <= MOST_COMMENTS:
+        # The last week is tried as well, since a small product's period is often much longer.
+        last_week = sum(moment < spans[-1].until - timedelta(7) for _, moment in steps)
+        starts = {
+            at: steps[at][1] for at in (period, max(period, last_week)) if 0 < at < len(steps)
+        }
+        whole = _within(chosen, Span(spans[0].since, spans[-1].until))
+        rises = _rise_by_meaning(connection, whole, themes, table, starts)
+    for rise in rises:
         own = table[[rise.theme + 1, 0]]
         before = own[..., rise.baseline : rise.start].sum((1, 2)).tolist()
         during = own[..., rise.start : rise.stop].sum((1, 2)).tolist()

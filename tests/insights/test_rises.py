@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from earful.insights.chance import share_moved
+from earful.insights.meaning_shift import clearest_shift
 from earful.insights.rises import find_rises
 
 DAYS, WEEK = 28, 21
@@ -61,3 +62,17 @@ def test_one_share_against_another():
     assert share_moved(8, 200, 40, 200) == 1 == -share_moved(40, 200, 8, 200)
     assert share_moved(8, 200, 14, 200) == share_moved(0, 0, 40, 200) == 0
     assert share_moved(8, 200, 19, 200) == 1 != share_moved(8, 200, 19, 200, tests=20)
+
+
+def test_nearness_finds_a_shift_within_sources_and_seldom_one_in_noise():
+    random = np.random.default_rng(0)
+    later, sources = np.arange(400) >= 300, np.arange(400) % 2
+
+    def nearness():
+        return random.random((10, 400)) * (random.random((10, 400)) < 0.1)
+
+    assert sum(clearest_shift(nearness(), sources, later, 0.05) is not None for _ in range(60)) <= 6
+    risen = nearness()
+    risen[7, -20:] = 0.8
+    assert clearest_shift(risen, sources, later, 0.05) == 7
+    assert clearest_shift(risen, later, later, 0.05) is None  # a new source is no rise
