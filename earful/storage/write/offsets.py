@@ -10,10 +10,13 @@ from typing import NamedTuple
 
 import msgspec
 from msgspec import Struct
-from sqlalchemy import Connection, text
+from sqlalchemy import Connection, TextClause, text
 
 from earful.storage.queries.losses import Cause
 from earful.storage.write.plan import execute
+
+# Publishers write to positions too, so a process that freezes must soon give up its lock on one.
+FROZEN_SECONDS = 5
 
 
 class Partition(NamedTuple):
@@ -78,6 +81,11 @@ def read_positions(connection: Connection, topic: str) -> dict[Partition, Positi
     }
 
 
+def _unless_frozen(statement: str) -> TextClause:
+    limit = round(1000 * FROZEN_SECONDS)
+    return text(f"SET LOCAL idle_in_transaction_session_timeout = {limit}; {statement}")
+
+
 def _values(partition: Partition, position: Position) -> dict[str, object]:
     checkpoints = msgspec.json.encode(position.checkpoints).decode()
     return partition._asdict() | msgspec.structs.asdict(position) | {"checkpoints": checkpoints}
@@ -85,7 +93,7 @@ def _values(partition: Partition, position: Position) -> dict[str, object]:
 
 def add_positions(connection: Connection, positions: Mapping[Partition, Position]) -> None:
     """Leaves a partition that already has a position as it is."""
-    statement = text("""
+    statement = _unless_frozen("""
         INSERT INTO earful.kafka_positions
             (topic, partition, topic_id, checked, checkpoints, seen_end, rewinds)
         VALUES (:topic, :partition, :topic_id, :checked, :checkpoints, :seen_end, :rewinds)
@@ -99,7 +107,7 @@ def move_position(
     connection: Connection, partition: Partition, old: Position, new: Position
 ) -> bool:
     """Returns False, and changes nothing, if another worker has moved it since `old` was read."""
-    update = text("""
+    update = _unless_frozen("""
         UPDATE earful.kafka_positions SET
             topic_id = :topic_id, checked = :checked, checkpoints = :checkpoints,
             seen_end = CASE
@@ -139,7 +147,7 @@ def note_published(
         WHERE (topic, partition, rewinds) = (:topic, :partition, :rewinds)
     """
     values = {"first": offsets.start, "end": offsets.stop, "rewinds": before.rewinds}
-    connection.execute(text(statement), partition._asdict() | values)
+    connection.execute(_unless_frozen(statement), partition._asdict() | values)
 
 
 def add_loss(connection: Connection, partition: Partition, cause: Cause, messages: int) -> None:

@@ -10,6 +10,7 @@ from sqlalchemy import Connection, text
 
 from earful.authors import plain_name
 from earful.raw_json import names_in
+from earful.storage.write.locks import FROZEN_SECONDS
 from earful.storage.write.plan import Tombstone, execute
 from earful.types import MAX_ID, Reject, storable
 
@@ -41,6 +42,7 @@ def set_aside(connection: Connection, rejects: Iterable[Reject]) -> None:
         rows.append(row | erasure_keys(reject.payload))
     # A record that names no source may belong to any, so each source's tombstones are searched.
     statement = f"""
+        SET LOCAL idle_in_transaction_session_timeout = '{FROZEN_SECONDS}s';
         SELECT pg_advisory_xact_lock({_LOCK});
         WITH RECURSIVE erasing (source) AS (
             SELECT min(source) FROM earful.tombstones
