@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 from sqlalchemy import text
 
 from earful.config import SourceSettings
+from earful.insights.alerts.health import AlertHealth
 from earful.storage.write.rejects import set_aside
 from earful.types import Comment, Reject
 from tests.support.database import put
@@ -61,7 +62,9 @@ def test_every_view_is_accessible_and_fits(request, engine, fortnight, url, api,
     api.delete(f"uploads/{upload}")
 
 
-def test_lost_messages_and_failing_feeds_are_said_at_the_top(engine, serve, page):
+def test_lost_messages_and_failing_feeds_are_said_at_the_top(engine, serve, page, monkeypatch):
+    monkeypatch.setattr("earful.web.status.alert_health", lambda *_: AlertHealth(["shop"], 2))
+    put(engine, Comment("shop", "1", "-strap"))
     statement = """
         INSERT INTO earful.kafka_losses (topic, partition, cause, messages)
         VALUES ('earful.comments', 0, 'expired', 12);
@@ -71,7 +74,8 @@ def test_lost_messages_and_failing_feeds_are_said_at_the_top(engine, serve, page
         connection.execute(text(statement))
         set_aside(connection, [Reject("a.csv row 3", "it has no text", "{}")])
     page.goto(serve(sources={"news": SourceSettings(connector="rss")}))
-    expect(page.locator("#warnings .notice")).to_contain_text(["12", "coming from news"])
+    expect(page.locator("#warnings .notice")).to_contain_text(["12", "coming from news", "2 alert"])
+    expect(page.locator("#warnings")).to_contain_text("learns what is usual: shop")
     link(page, "See why").click()
     expect(page.locator('#feeds [data-key="news"] code')).to_have_text("url")
     expect(page.locator("#rejects li")).to_contain_text("It has no text")

@@ -3,6 +3,7 @@
 import os
 import socket
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
 import pytest
@@ -108,6 +109,20 @@ def test_an_upload_is_guarded_limited_and_kept_out_of_other_folders(serve, api, 
     api.delete(f"uploads/{sent['id']}")
     assert kept(home) == []
     assert "no longer has" in api.post(f"uploads/{sent['id']}/preview").json()["detail"]
+
+
+def test_stopping_an_import_deletes_the_file(api, home, scoring):
+    id = api.post("uploads?name=a.csv", content=FILE).json()["id"]
+    path = f"uploads/{id}"
+    start = {"source": "shop", "options": {"date_order": "dmy"}}
+    assert api.post(f"{path}/import", json=start).json()["state"] == "importing"
+    assert "started already" in api.post(f"{path}/import", json=start).json()["detail"]
+    with ThreadPoolExecutor() as pool:
+        stopping = pool.submit(api.delete, path)
+        wait_for(lambda: id not in api.get("uploads").text)
+        scoring.set()
+    assert stopping.result().status_code == 200
+    assert kept(home) == []
 
 
 def test_a_file_that_stops_arriving_is_deleted(url, home):

@@ -33,8 +33,9 @@ export function growth(now, before, tone, title) {
   return arrow(now - before, size, tone, title);
 }
 
+// Both figures are rounded first, so that the difference agrees with them as they are shown.
 export function difference(now, before, digits, tone, unit = "") {
-  const change = now != null && before != null && Number((now - before).toFixed(digits));
+  const change = now != null && before != null && now.toFixed(digits) - before.toFixed(digits);
   return change ? arrow(change, Math.abs(change).toFixed(digits) + unit, tone) : null;
 }
 

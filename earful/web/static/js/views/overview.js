@@ -24,14 +24,17 @@ const hasDates = ({ steps }) => steps.filter((step) => step.comments).length > 1
 // Comments without dates are stored under the day of their import, which says nothing.
 const isUndated = (board) => chosen("since") === "all" && !hasDates(board);
 
+function moveInPoints(group, { current, previous, moved }) {
+  const [now, before] = [current, previous].map((one) => (100 * one[group]) / one.read);
+  return difference(now, before, Math.max(now, before) < 10 ? 1 : 0, -moved[group], " pts");
+}
+
 function cards(board) {
   const { current, previous, steps } = board, along = (name) => steps.map((step) => step[name]);
   const share = (name, group) => card({
     name,
     value: current.read ? percent(current[group], current.read) : "–",
-    change: previous && difference(100 * current[group] / current.read,
-      100 * previous[group] / previous.read, group === "leaving" ? 1 : 0,
-      -board.moved[group], " pts"),
+    change: previous && moveInPoints(group, board),
     note: [groupLink(group, counted(current[group], "comment")),
       previous && ` · ${percent(previous[group], previous.read)} before`],
     spark: sparkline("negative", along(group), along("read"), 0.05),
