@@ -76,6 +76,8 @@ def _show_topics(found: Changes, zone: tzinfo) -> None:
     click.secho(escape(found.net_summary), bold=True)
     for name, side in (("Before", found.before), ("After", found.after)):
         click.echo(f"{name + ':':<8}{_period(side, zone)}, {side.mentions:,} mentions")
+    if not found.comparable and found.before.mentions:
+        click.echo("The data begins inside the earlier period, so only shares are compared.")
     if found.change is None:
         return
     doubt = "may be the model" if found.model_changed else "noise"

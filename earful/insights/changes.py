@@ -90,6 +90,7 @@ class _Comparison:
             share,
             share * found.expected / found.observed,
             *span,
+            span.until < self._after.until,
             None,
             naming.typical_points(QUOTES),
             link(theme="no theme", since=span.since, until=found.ended_at),

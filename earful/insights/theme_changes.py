@@ -13,7 +13,7 @@ from earful.insights.chance import Array, share_moved
 from earful.insights.meaning_shift import MOST_COMMENTS, shifted_theme
 from earful.insights.rises import Rise, find_rises, rise_at
 from earful.insights.segments import Segment, concentrations
-from earful.insights.words import counted, date_words, link, moment_words, percent
+from earful.insights.words import counted, link, moment_words, percent, period_words
 from earful.storage.queries.filters import EARLIEST, Filter, Grain, day_of, midnight
 from earful.storage.queries.model_versions import readers
 from earful.storage.state import read_state
@@ -40,6 +40,8 @@ class ThemeChange(Struct):
     previous_share: float
     since: datetime
     until: datetime
+    # Whether the share has since gone back to the usual.
+    is_over: bool
     segment: Segment | None
     quotes: list[ShownPoint]
     # The dashboard's query string that shows it.
@@ -157,8 +159,8 @@ def describe_rise(
     since, until = risen.span
     when = f"since {moment_words(since, zone, now)}"
     if until < end:
-        first, last = (date_words(at, zone, now) for at in (since, until - timedelta.resolution))
-        when = f"on {first}" if first == last else f"from {first} to {last}"
+        days = period_words(since, until, zone, now)
+        when = f"from {days}" if " to " in days else f"on {days}"
     parts = [
         counted(risen.comments, "comment"),
         f"{percent(risen.share)} of all",
@@ -175,6 +177,7 @@ def describe_rise(
         risen.previous_share,
         since,
         until,
+        until < end,
         segment,
         theme_quotes(connection, during, risen.theme, QUOTES),
         link(theme=risen.theme, since=since, until=until < now and until),

@@ -23,6 +23,19 @@ def date_words(moment: datetime, zone: tzinfo, now: datetime | None = None) -> s
     return f"{local.day} {local:%B}{year}"
 
 
+def period_words(
+    since: datetime, until: datetime, zone: tzinfo, now: datetime | None = None
+) -> str:
+    """Such as "21 to 22 February 2015", or one date. `until` is exclusive."""
+    first, last = since.astimezone(zone), (until - timedelta.resolution).astimezone(zone)
+    end = date_words(last, zone, now)
+    if first.year != last.year:
+        return f"{date_words(first, zone, now)} to {end}"
+    if first.month != last.month:
+        return f"{first.day} {first:%B} to {end}"
+    return end if first.day == last.day else f"{first.day} to {end}"
+
+
 def moment_words(moment: datetime, zone: tzinfo, now: datetime) -> str:
     """The date, and also the time if that is within the last two days and is not midnight."""
     local, day = moment.astimezone(zone), date_words(moment, zone, now)

@@ -115,7 +115,7 @@ def test_the_brief_keeps_users_words_as_text(engine, month, inline, tmp_path, pa
         edits.rename(connection, "Price", "1. <b>[x](y)</b>")
     with snapshot(engine) as connection:
         brief = make_brief(connection, Filter(), AFTER)
-    assert (brief.period, brief.scope) == ("4 March to 31 March 2024", "From shop")
+    assert (brief.period, brief.scope) == ("4 to 31 March 2024", "From shop")
     crashes = brief.problems[1]
     assert (crashes.name, crashes.comments, crashes.rose) == ("Crashes", 96, True)
     assert crashes.trend[0] == pytest.approx(0.04) and crashes.trend[-1] == pytest.approx(0.2)
@@ -153,10 +153,10 @@ def test_the_weekly_brief_goes_out_once(engine, month, service):
     service.down = False
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(tick, [9, 9, 9]))
-    assert tick(24 * 7 + 7) == ["25 March to 31 March 2024"]
+    assert tick(24 * 7 + 7) == ["25 to 31 March 2024"]
     assert "• Crashes: 50 comments" in service.messages[0]["message"]
     assert service.messages[0]["attachments"][0]["mimetype"] == "text/html"
-    assert tick(24 * 7 + 8)[1:] == ["1 April to 7 April 2024"]
+    assert tick(24 * 7 + 8)[1:] == ["1 to 7 April 2024"]
     assert last_week(AFTER, ZoneInfo("Asia/Tokyo")) == (AFTER - timedelta(7)).date()
 
 

@@ -1,6 +1,6 @@
 """Gathers what the brief says. Every string in it is plain text."""
 
-from datetime import datetime, timedelta, tzinfo
+from datetime import datetime, timedelta
 
 import numpy as np
 from msgspec import Struct
@@ -12,7 +12,7 @@ from earful.insights.changes import theme_changes
 from earful.insights.cost import Cost, costs_in_stars
 from earful.insights.periods import period_before
 from earful.insights.theme_changes import MOST_DAYS, ThemeChange
-from earful.insights.words import counted, date_words, percent, shortened
+from earful.insights.words import counted, percent, period_words, shortened
 from earful.storage.queries.filters import Filter, Grain, midnight
 from earful.storage.queries.model_versions import are_alike, readers
 from earful.storage.queries.volume import volumes
@@ -59,14 +59,6 @@ class Brief(Struct):
     requests: list[Row]
     praise: list[Row]
     notes: list[str]
-
-
-def _period(since: datetime, until: datetime, zone: tzinfo) -> str:
-    last = until - timedelta.resolution
-    first, final = date_words(since, zone), date_words(last, zone)
-    if first == final:
-        return first
-    return f"{first.removesuffix(f' {last.astimezone(zone).year}')} to {final}"
 
 
 def _scope(chosen: Filter, sources: list[str]) -> str:
@@ -150,7 +142,7 @@ def make_brief(connection: Connection, chosen: Filter, now: datetime) -> Brief:
     until = chosen.until or (midnight(days[-1] + timedelta(1), zone) if days else now)
     sources = sorted(volume.source, key=lambda name: (-volume.source[name].comments, name))
     # Comments without dates all bear the day of their import, which says nothing about them.
-    period = _period(since, until, zone) if len(days) > 1 or chosen.since else "All comments"
+    period = period_words(since, until, zone) if len(days) > 1 or chosen.since else "All comments"
     brief = Brief("What to fix first", period, _scope(chosen, sources), [], [], [], [], [], [])
 
     before = period_before(chosen, zone, now)
@@ -173,8 +165,8 @@ def make_brief(connection: Connection, chosen: Filter, now: datetime) -> Brief:
         if ranking.before and theme.before is not None:
             tests = PROBLEMS + 2 * OTHERS
             change = _moved(theme.before, ranking.before.comments, theme.comments, read, tests)
-        if not change and any(rise.id == theme.id for rise in rises):
-            change = "up lately"
+        if not change and (rise := next((r for r in rises if r.id == theme.id), None)):
+            change = "had a spike" if rise.is_over else "up lately"
         points = theme_quotes(connection, chosen, theme.id, quotes + 1)
         different = [p.quote for p in points if p.quote.casefold() != theme.theme.casefold()]
         return Row(
