@@ -99,7 +99,7 @@ def audit(
         anew = Position(extent.topic_id, 0, seen_end=extent.end, rewinds=position.rewinds + 1)
         return Finding(anew, loss=("recreated", unstored(checked, position.seen_end, receipts)))
     if went_back(position, extent) or extent.end < furthest:
-        return cut(extent.end if position.cut_at is None else min(position.cut_at, extent.end))
+        return cut()
     if checked < extent.start:
         lost = unstored(checked, extent.start, receipts)
         moved = replace(position, checked=extent.start, checkpoints=())
@@ -118,14 +118,14 @@ def audit(
         checkpoints = earlier
     elif earlier != [point for point in checkpoints[-1:] if point != BEFORE_THE_LOG]:
         # A checkpoint that is merely absent may have been removed by compaction.
-        return cut(checked) if earlier else Finding(_rewind(position, extent, read))
+        return cut() if earlier else Finding(_rewind(position, extent, read))
 
     missed, latest = [], []
     for item in entries[len(earlier) :]:
         offset = item.receipt.offset
         if item.receipt not in receipts:
             if offset in stored:  # another message was stored from this offset
-                return cut(position.seen_end)
+                return cut()
             if offset >= due or most_bytes <= 0:
                 reached = offset
                 break
@@ -142,11 +142,13 @@ def audit(
     return Finding(moved, missed)
 
 
-def _after_cut(
-    position: Position, receipts: Set[Receipt], extent: Extent, read: Read, gone_from: int
-) -> Finding:
-    """The log that was known is gone from the offset `gone_from`, or from an earlier one."""
+def _after_cut(position: Position, receipts: Set[Receipt], extent: Extent, read: Read) -> Finding:
+    """Counts only the messages that are certainly lost."""
     rewound = _rewind(position, extent, read)
+    if not went_back(position, extent):
+        # The log was refilled unseen, so `seen_end` may count new messages, which are still there.
+        return Finding(rewound, loss=("cut", 0))
+    gone_from = extent.end if position.cut_at is None else min(position.cut_at, extent.end)
     if position.checkpoints and position.checkpoints[-1].offset >= rewound.checked:
         gone_from = position.checked
     lost = unstored(max(position.checked, gone_from), position.seen_end, receipts)

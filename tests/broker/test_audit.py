@@ -5,6 +5,7 @@ from itertools import count, pairwise
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from earful.broker.audit import Extent, audit, entry
 from earful.storage.write.offsets import Partition, Position
@@ -121,6 +122,14 @@ def test_a_loss_is_reported_once_with_its_size(world, harm, number, loss):
     getattr(world, harm)(number)
     world.settle()
     assert world.losses == [loss]
+
+
+def test_messages_published_after_an_unseen_refill_are_not_reported_as_lost(world):
+    world.cut(2)
+    world.publish(4)
+    world.position = replace(world.position, seen_end=14)  # as the publisher of the last one does
+    world.settle()
+    assert (len(world.stored), world.losses) == (16, [("cut", 0)])
 
 
 def test_expiry_and_compaction_of_what_was_stored_are_no_loss(world):

@@ -31,7 +31,7 @@ def describe_loss(topic: str, cause: Cause, messages: int) -> str:
     size = (
         f"At least {count} had not been stored: send the comments again."
         if messages
-        else "All that earful knew of was stored, but check what was published just before."
+        else "No message is known to be lost, but check what was published just before."
     )
     return f"The Kafka topic {topic} {event}. {size}"
 
