@@ -7,11 +7,11 @@ from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from earful.insights.chance import share_moved
-from earful.insights.overview import Stars
+from earful.insights.overview import MOST_SEARCHED, Stars
 from earful.insights.periods import chart_span, grain_for, is_incomplete, period_before, steps
 from earful.insights.theme_list import ShareChange, ShareChanges, share_changes
 from earful.storage.queries.filters import Filter, Grain, midnight
-from earful.storage.queries.volume import Volume, Volumes, volumes
+from earful.storage.queries.volume import Volume, Volumes, comments_around, volumes
 from earful.storage.state import read_state
 from earful.storage.themes.catalog import ThemeInfo, find_theme, is_recounting, theme_status
 from earful.storage.themes.counts import (
@@ -82,6 +82,8 @@ class Board(Struct):
     recounting: bool
     # Comments that were stored before there were themes, and need `earful rescore`.
     without_points: int
+    # There were too many comments to search, so the counts are of them all.
+    search_left_out: bool
 
 
 class ThemePeriod(Struct):
@@ -106,6 +108,17 @@ class ThemePage(Struct):
     # They begin with the period before, if that ends where this one starts.
     steps: list[ThemeStep]
     recounting: bool
+    search_left_out: bool
+
+
+def countable(connection: Connection, chosen: Filter, now: datetime) -> Filter:
+    """The filter without its search, where that would read too many comments for a live page."""
+    if not chosen.search:
+        return chosen
+    before = period_before(chosen, read_state(connection).zone, now)
+    spans = [chart_span(connection, period, now) for period in (chosen, before) if period]
+    rows = sum(comments_around(connection, *span) for span in spans)
+    return replace(chosen, search=None) if rows > MOST_SEARCHED else chosen
 
 
 def _moment(start: date, zone: tzinfo) -> datetime:
@@ -142,7 +155,8 @@ def _has_mixed_scales(volume: Volumes) -> bool:
     return rated_sources > 1 and not set(volume.stars) <= {1, 2, 3, 4, 5}
 
 
-def board(connection: Connection, chosen: Filter, now: datetime, limit: int) -> Board:
+def board(connection: Connection, asked: Filter, now: datetime, limit: int) -> Board:
+    chosen = countable(connection, asked, now)
     zone, status = read_state(connection).zone, theme_status(connection)
     span = chart_span(connection, chosen, now)
     grain, before = grain_for(*span), period_before(chosen, zone, now)
@@ -175,12 +189,13 @@ def board(connection: Connection, chosen: Filter, now: datetime, limit: int) -> 
         themes=status.themes,
         recounting=status.recounting,
         without_points=status.without_points,
+        search_left_out=chosen.search != asked.search,
     )
 
 
-def theme_page(connection: Connection, chosen: Filter, now: datetime) -> ThemePage:
-    zone, theme = read_state(connection).zone, find_theme(connection, chosen.theme or "")
-    chosen = replace(chosen, theme=None)
+def theme_page(connection: Connection, asked: Filter, now: datetime) -> ThemePage:
+    zone, theme = read_state(connection).zone, find_theme(connection, asked.theme or "")
+    chosen = countable(connection, replace(asked, theme=None), now)
     since, until = chart_span(connection, chosen, now)
     grain, counts = grain_for(since, until), theme_counts(connection, chosen)
     current = ThemePeriod(since, until, counts[theme.id], counts[READ])
@@ -197,4 +212,5 @@ def theme_page(connection: Connection, chosen: Filter, now: datetime) -> ThemePa
         grain=grain,
         steps=[ThemeStep(_moment(step.start, zone), step.comments, step.read) for step in trend],
         recounting=is_recounting(connection),
+        search_left_out=chosen.search != asked.search,
     )

@@ -111,6 +111,19 @@ def test_the_list_follows_new_comments_and_drops_erased_ones(engine, fortnight, 
     expect(rows.last).to_contain_text("No text is kept of this comment. login_link")
 
 
+def test_a_search_of_too_many_comments_narrows_only_the_list(fortnight, url, page, monkeypatch):
+    page.goto(url + "?since=7d&search=crash")
+    expect(headline(page, "Comments").locator("b")).to_have_text("42")
+    for module in ("web.board", "insights.overview", "insights.changes"):
+        monkeypatch.setattr(f"earful.{module}.MOST_SEARCHED", 10)
+    refresh(page)
+    expect(headline(page, "Comments").locator("b")).to_have_text("140")
+    link(page, "Topics").click()
+    expect(page.locator("#changes .summary")).to_contain_text("Net fell")
+    link(page, "read the comments that match").click()
+    expect(page.locator("#comments mark")).to_have_text(["crash"] * 15)
+
+
 def test_trouble_is_explained_and_mends_itself(fortnight, url, page):
     page.goto(url + "?since=2026-03-02&until=2026-03-01")
     expect(page.locator("#problem")).to_contain_text("The period is empty")

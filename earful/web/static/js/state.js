@@ -25,6 +25,11 @@ export const address = (changes) => `?${changed(current(), changes)}`;
 export const elsewhere = (changes) => `?${changed(filters(), changes)}`;
 // The filters as the API takes them.
 export const query = (changes = {}) => changed(filters(), changes);
+// The same for a view's further requests. They count a search only if its first request did.
+export async function queryAfter(first, changes = {}) {
+  const isLeftOut = chosen("search") && (await first).search_left_out;
+  return query(isLeftOut ? { ...changes, search: "" } : changes);
+}
 // The changes that choose a period, and forget what the last one was compared with.
 export const during = (since, until = "") =>
   ({ ...Object.fromEntries(PERIOD.map((name) => [name, ""])), since, until });

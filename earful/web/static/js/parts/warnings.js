@@ -28,3 +28,11 @@ export function warnings({ feeds, alert_health, losses }, view) {
       "Too new for alerts on bursts, while earful learns what is usual: ", some(too_new), "."),
   ];
 }
+
+// What a view's own numbers come with.
+export const cautions = ({ recounting, search_left_out }) => [
+  recounting && notice("History is being counted again, so these numbers may still move."),
+  search_left_out && notice("There are too many comments here to count a search, so the numbers ",
+    "are of them all. Choose fewer days, or ",
+    link(elsewhere({ view: "comments" }), {}, "read the comments that match"), "."),
+];

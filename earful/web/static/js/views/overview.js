@@ -8,7 +8,8 @@ import { briefMenu, exportMenu } from "../parts/exports.js";
 import { card, comparison, difference, growth, headlines } from "../parts/figures.js";
 import { meter, sparkline } from "../parts/figures.js";
 import { icon } from "../parts/icons.js";
-import { address, chosen, elsewhere, link, periodOf, query } from "../state.js";
+import { cautions } from "../parts/warnings.js";
+import { address, chosen, elsewhere, link, periodOf, query, queryAfter } from "../state.js";
 import { addTheme } from "../themes/add.js";
 import { showHistory } from "../themes/edits.js";
 import { barList, shortList, themeTable } from "../themes/ranking.js";
@@ -161,24 +162,19 @@ function ratings({ ratings: all, mixed_scales }) {
     panel("ratings", "Ratings", null, barList(all.toReversed().map(item)));
 }
 
-function cautions({ recounting, without_points }) {
-  return [
-    recounting && notice("History is being counted again, so these numbers may still move."),
-    without_points > 0 && notice(prose(
-      `${counted(without_points, "comment")} came before themes did, and are in none. ` +
-      "Run `earful rescore` once to read them.")),
-  ];
-}
+const rescoreNotice = ({ without_points }) => without_points > 0 && notice(prose(
+  `${counted(without_points, "comment")} came before themes did, and are in none. ` +
+  "Run `earful rescore` once to read them."));
 
 export const overview = {
   tab: "overview",
   filtered: true,
   alerted: true,
-  load: (get) => ({
-    board: get(`themes?${query({ limit: limit() + 1 })}`),
-    changes: get(`changes?${query()}`),
-    costs: get(`themes/costs?${query()}`),
-  }),
+  load(get) {
+    const board = get(`themes?${query({ limit: limit() + 1 })}`);
+    const more = async (path) => get(`${path}?${await queryAfter(board)}`);
+    return { board, changes: more("changes"), costs: more("themes/costs") };
+  },
   periods: ({ board }) => board,
   hurried: ({ board }, status) => board.recounting || (status.notice && !status.usual_days),
   heading(data) {
@@ -194,6 +190,7 @@ export const overview = {
   },
   render: ({ board, changes, costs }) => [
     cautions(board),
+    rescoreNotice(board),
     cards(board),
     div({ class: "columns" },
       div({ class: "column" }, ranking(board, costs), volume(board)),

@@ -1,4 +1,5 @@
 // One theme: its trend, what it is made of, who says it, and its comments.
+import { post } from "../api.js";
 import { commentList, loadComments } from "../comments/list.js";
 import { inQuotes, quotedPoint } from "../comments/text.js";
 import { byId, tags } from "../dom.js";
@@ -10,8 +11,8 @@ import { exportMenu } from "../parts/exports.js";
 import { card, headlines } from "../parts/figures.js";
 import { tagValue } from "../parts/filters.js";
 import { icon } from "../parts/icons.js";
-import { post } from "../api.js";
-import { address, allChosen, chosen, elsewhere, link, query } from "../state.js";
+import { cautions } from "../parts/warnings.js";
+import { address, allChosen, chosen, elsewhere, link, query, queryAfter } from "../state.js";
 import { hide, merge, rename, split } from "../themes/edits.js";
 import { barList, cost, shareChange, toneOfTheme } from "../themes/ranking.js";
 
@@ -110,12 +111,13 @@ export const theme = {
   tab: "overview",
   filtered: true,
   load(get, round) {
-    const asked = query({ theme: chosen("theme") });
+    const own = { theme: chosen("theme") }, asked = query(own), page = get(`themes/page?${asked}`);
+    const more = async (path, changes) => get(`${path}?${await queryAfter(page, changes)}`);
     return {
-      page: get(`themes/page?${asked}`),
+      page,
       comments: loadComments(`comments?${asked}`, round),
-      details: get(`themes/details?${asked}`),
-      costs: get(`themes/costs?${query()}`),
+      details: more("themes/details", own),
+      costs: more("themes/costs"),
     };
   },
   periods: ({ page }) => ({ current: page.current, previous: page.compared?.previous }),
@@ -133,7 +135,7 @@ export const theme = {
   },
   render: ({ page, details: found, costs }) => [
     page.theme.hidden && notice("This theme is hidden from the lists and from alerts."),
-    page.recounting && notice("History is being counted again, so these numbers may still move."),
+    cautions(page),
     cards(page, costs),
     div({ class: "columns" },
       div({ class: "column" },

@@ -5,7 +5,8 @@ import { count, counted } from "../format.js";
 import { button, named, notice, nothing, panel, quiet, table, unseen } from "../parts/basics.js";
 import { exportMenu } from "../parts/exports.js";
 import { comparison, growth, meter, sparkline } from "../parts/figures.js";
-import { address, chosen, elsewhere, link, query } from "../state.js";
+import { cautions } from "../parts/warnings.js";
+import { address, chosen, elsewhere, link, query, queryAfter } from "../state.js";
 import { shortList } from "../themes/ranking.js";
 import { comparable, net, netCards, netChanges, netChart } from "../topics/net.js";
 import { tidyTopics } from "../topics/tidy.js";
@@ -56,12 +57,6 @@ function breakdown(name, title, items, few) {
 const breakdowns = ({ sources, subjects, few }) =>
   [breakdown("source", "Sources", sources, few), breakdown("subject", "Subjects", subjects, few)];
 
-const cautions = ({ topic_ignored, search_left_out }) => [
-  topic_ignored && notice("This topic is ignored, so nothing is counted for it."),
-  search_left_out && notice("There are too many comments here to count a search, so it narrows " +
-    "only the list of comments. Choose fewer days to narrow the numbers too."),
-];
-
 const shared = {
   tab: "topics",
   filtered: true,
@@ -70,10 +65,10 @@ const shared = {
 
 export const topics = {
   ...shared,
-  load: (get) => ({
-    overview: get(`overview?${query({ limit: chosen("all") ? MOST : LISTED })}`),
-    changes: get(`changes?${query()}`),
-  }),
+  load(get) {
+    const overview = get(`overview?${query({ limit: chosen("all") ? MOST : LISTED })}`);
+    return { overview, changes: queryAfter(overview).then((asked) => get(`changes?${asked}`)) };
+  },
   heading: (data) => ({
     title: "Topics",
     about: ["The things that comments name. ", data && comparison(data.overview)],
@@ -105,11 +100,14 @@ const narrowed = () => ({ topic: chosen("topic"), polarity: chosen("polarity") }
 
 export const topic = {
   ...shared,
-  load: (get, round) => ({
-    overview: get(`overview?${query({ topic: chosen("topic") })}`),
-    comments: loadComments(`comments?${query(narrowed())}`, round),
-    themes: get(`topics/themes?${query(narrowed())}`),
-  }),
+  load(get, round) {
+    const overview = get(`overview?${query({ topic: chosen("topic") })}`);
+    return {
+      overview,
+      comments: loadComments(`comments?${query(narrowed())}`, round),
+      themes: queryAfter(overview, narrowed()).then((asked) => get(`topics/themes?${asked}`)),
+    };
+  },
   heading: (data) => ({
     above: backLink({ view: "topics" }, "All topics"),
     title: data?.overview.topic ?? chosen("topic"),
@@ -117,6 +115,7 @@ export const topic = {
     actions: [toComments(), exportMenu(narrowed()), button({}, tidyTopics, "Tidy up")],
   }),
   render: ({ overview, themes }) => [
+    overview.topic_ignored && notice("This topic is ignored, so nothing is counted for it."),
     cautions(overview),
     netCards(overview),
     div({ class: "columns" },
