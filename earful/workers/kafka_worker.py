@@ -53,7 +53,7 @@ class KafkaWorker:
         consume([auditor.consumer for auditor in self._auditors], stop)
 
     def _watch(self, stop: threading.Event) -> None:
-        parts = (self._worker.progress, *self._auditors)
         while not stop.wait(WATCH_SECONDS):
-            if max(part.stalled_for() for part in parts) > self._stall_seconds:
+            lanes = (auditor.stalled_for() for auditor in self._auditors)
+            if max(self._worker.progress.stalled_for(), *lanes) > self._stall_seconds:
                 abort(f"No progress for {self._stall_seconds} s. Exiting, to be restarted.")

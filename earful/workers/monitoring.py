@@ -41,7 +41,7 @@ class _Quiet(WSGIRequestHandler):
         pass
 
 
-def _problem(engine: Engine, publisher: Publisher, roles: Iterable[Role]) -> str | None:
+def _problem(engine: Engine, publisher: Publisher, roles: Iterable[object]) -> str | None:
     try:
         with engine.connect() as connection:
             messages, events = loss_totals(connection)
