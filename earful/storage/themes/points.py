@@ -106,7 +106,8 @@ def points_of(connection: Connection, keys: Sequence[Key]) -> dict[Key, list[Sho
         ) AS found
     """
     found: dict[Key, list[ShownPoint]] = defaultdict(list)
-    for row in execute(connection, POINTS.format(own=own, test="true"), list(set(keys))):
+    rows: Iterable[Any] = execute(connection, POINTS.format(own=own, test="true"), list(set(keys)))
+    for row in rows:
         found[row[0], row[1]].append(ShownPoint(*row[:-1]))
     return found
 
