@@ -136,7 +136,7 @@ def with_a_rise(
 
 
 def rise_trial(
-    pipeline: Pipeline, rows: list[dict], problem: str, seed: int, weekly: int
+    pipeline: Pipeline, rows: list[dict], problem: str, seed: str, weekly: int
 ) -> tuple[bool, bool]:
     """Whether the problem leads, and whether any rise is reported once the dates are shuffled.
 
@@ -204,8 +204,10 @@ def main(folder: Path, trials: int = 10, weekly: int = 0) -> None:
             print(name)
             sizes = Counter(problem for row in rows for problem in sorted(problems_of(row)))
             largest = [problem for problem, _ in sizes.most_common(PROBLEMS)]
+            # Each product has its own seeds, or all would share the same shuffled dates.
             results += [
-                rise_trial(pipeline, rows, largest[n % PROBLEMS], n, weekly) for n in range(trials)
+                rise_trial(pipeline, rows, largest[n % PROBLEMS], f"{name} {n}", weekly)
+                for n in range(trials)
             ]
             everything = read(folder / f"{name}.jsonl")
             steady += steady_trial(pipeline, everything)
