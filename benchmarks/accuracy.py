@@ -77,6 +77,8 @@ def main(split: str = "test", model: str | None = None) -> None:
     for name in "laptop14", "rest14", "rest15", "rest16":
         labels = read_labels(DATA / "benchmarks" / name / f"{split}.jsonl")
         print(f"{name}: {f1(analyzer, labels, name):.2f}")
+    files = sorted((DATA / "products" / split).glob("*.labels.jsonl"))
+    print(f"products, their mean: {np.mean([f1(analyzer, read_labels(x)) for x in files]):.2f}")
     for name, labels in as_it_arrives(general).items():
         print(f"general, {name}: {f1(analyzer, labels) - plain:+.2f}")
     print(f"general, expected calibration error: {calibration_error(analyzer, general):.3f}")

@@ -1,4 +1,4 @@
-"""`analyze` beside other systems, what int8 costs, and the share of the machine's peak."""
+"""The model beside other systems, what int8 costs, and the share of the machine's peak."""
 
 import subprocess
 import tempfile
@@ -23,7 +23,7 @@ from tests.support.machine import DATA
 
 # Each system's name, texts in a round, floor and goal.
 PEERS = {
-    "plain": ("plain bert-base", 160, 40, 100),
+    "plain": ("plain bert-base", 160, 50, 120),
     "tuned": ("tuned bert-base (int8)", 1000, 3, 8),
     "setfit": ("SetFit's ABSA on MiniLM-L6", 200, 20, 50),
 }
@@ -67,7 +67,7 @@ def _compare(bench: Bench) -> float:
             peers.ask(name, texts(8))
         for turn in range(bench.size(3, 1)):
             batch = texts(3000 // shrink)
-            rates["earful"].append(len(batch) / seconds(lambda b=batch: analyzer.analyze(b)))
+            rates["earful"].append(len(batch) / seconds(lambda b=batch: analyzer.read(b)))
             for name, (_, count, _, _) in PEERS.items():
                 some = batch[turn * count :][: count // shrink]
                 rates[name].append(len(some) / peers.ask(name, some)[0])
@@ -106,7 +106,7 @@ def _multiply_adds(analyzer: Analyzer) -> float:
 def _in_float(bench: Bench, labels: list[Label]) -> float:
     import torch
 
-    from earful.model import runtime_torch
+    from earful.model.runtimes import torch as runtime_torch
 
     with tempfile.TemporaryDirectory() as folder:
         for path in Path(bench.model or BUNDLED).iterdir():

@@ -63,6 +63,14 @@ def prepare() -> None:
     made_once("setfit", lambda folder: _make("train", folder, labels))
 
 
+def bertopic(collections: list[list[str]]) -> list[tuple[float, list[int]]]:
+    """For each collection of texts, the seconds that it took and each text's topic, or -1."""
+    made_once("peers", _environment)
+    process = _call("bertopic", CACHE, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    answers, _ = process.communicate("".join(json.dumps(texts) + "\n" for texts in collections))
+    return list(map(json.loads, answers.splitlines()))
+
+
 class Peers(ExitStack):
     """A process that keeps them loaded, and sleeps between questions."""
 

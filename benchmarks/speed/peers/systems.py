@@ -124,6 +124,16 @@ def setfit(folder):
     return AbsaModel.from_pretrained(*parts, spacy_model=SPACY, device="cpu").predict
 
 
+def bertopic(_):
+    """With its default settings. The time leaves out its imports."""
+    from bertopic import BERTopic
+
+    for line in sys.stdin:
+        start = time.perf_counter()
+        topics, _ = BERTopic(embedding_model=MINILM).fit_transform(json.loads(line))
+        print(json.dumps([time.perf_counter() - start, list(map(int, topics))]), flush=True)
+
+
 def serve(cache, cores):
     answers, sys.stdout = sys.stdout, sys.stderr
     torch.set_num_threads(int(cores))
@@ -141,4 +151,5 @@ def serve(cache, cores):
 
 if __name__ == "__main__":
     job, folder, *more = sys.argv[1:]
-    {"tune": tune, "train": train, "serve": serve}[job](Path(folder), *more)
+    jobs = {"tune": tune, "train": train, "serve": serve, "bertopic": bertopic}
+    jobs[job](Path(folder), *more)
