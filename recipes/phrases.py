@@ -12,7 +12,7 @@ import numpy as np
 import earful
 from earful.model.labels.points import LEAVING, VAGUE, read_points
 from earful.themes import matrix
-from earful.themes.phrases import PHRASES, Phrases, lemmas
+from earful.themes.phrases import PHRASES, lemmas
 
 
 def main(points_file, model):
@@ -25,15 +25,15 @@ def main(points_file, model):
                 named.update(lemmas(phrase))
                 said.update(lemmas(phrase) & quoted)
     texts, words = sorted(filter(str.isascii, uses)), sorted(filter(str.isascii, named))
-    phrases = Phrases(
-        np.array(texts, "S"),
-        matrix(earful.load(model, "cpu").embed(texts)),
-        np.array([uses[text] for text in texts], np.uint16),
-        np.array(words, "S"),
+    np.savez_compressed(
+        PHRASES,
+        texts=np.array(texts, "S"),
+        vectors=matrix(earful.load(model, "cpu").embed(texts)),
+        uses=np.array([uses[text] for text in texts], np.uint16),
+        words=np.array(words, "S"),
         # A rare word is taken to be literal until its points show otherwise.
-        np.array([(said[word] + 1.5) / (named[word] + 2) for word in words], np.float16),
+        literalness=np.array([(said[word] + 1.5) / (named[word] + 2) for word in words], np.float16),
     )
-    np.savez_compressed(PHRASES, **phrases._asdict())
 
 
 if __name__ == "__main__":

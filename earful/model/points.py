@@ -14,7 +14,9 @@ VECTOR = slice(FLAGS.stop, FLAGS.stop + VECTOR_WIDTH)
 OUTSIDE, BEGIN, INSIDE = range(3)
 
 # A word belongs to a point above the first chance. A point needs the second, on average.
-WORD_THRESHOLD, POINT_THRESHOLD = 0.4, 0.55
+WORD_THRESHOLD, POINT_THRESHOLD = 0.3, 0.65
+# Added to the logit of beginning a point. Two points run together cost more than one cut in two.
+BEGIN_BIAS = 1.0
 
 
 def softmax(logits: Array) -> Array:
@@ -48,12 +50,13 @@ def packed(vectors: Array) -> list[bytes]:
 def point_spans(tokens: Tokens, features: Array) -> tuple[Array, Array]:
     """Each point's first token, and the token after its last. A point may cross windows."""
     # A word's first token speaks for the whole word.
-    word = np.flatnonzero(tokens.can_start)[tokens.can_start.cumsum() - 1]
-    tags = softmax(features[word, TAGS])
+    opens = tokens.opens_word()
+    word = np.flatnonzero(opens)[opens.cumsum() - 1]
+    tags = softmax(features[word, TAGS] + BEGIN_BIAS * np.eye(3)[BEGIN])
     chance = 1 - tags[:, OUTSIDE]
     within = chance >= WORD_THRESHOLD
     edges = np.ones(len(word) + 1, bool)
-    begins = tokens.can_start & (tags[:, BEGIN] > tags[:, INSIDE])
+    begins = opens & (tags[:, BEGIN] > tags[:, INSIDE])
     edges[1:-1] = begins[1:] | (within[1:] != within[:-1])
     edges[tokens.bounds] = True
     first, stop = np.flatnonzero(edges[:-1] & within), np.flatnonzero(edges[1:] & within) + 1

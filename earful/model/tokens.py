@@ -106,6 +106,7 @@ class Tokens:
         self._texts = texts
         self._domains = domains
         self._config = config
+        self._joiners = [tokenizer.token_to_id(sign) or -1 for sign in "'-"]
         self.bounds = np.cumsum([0, *map(len, encodings)])
         self.ids = np.fromiter(chain.from_iterable(e.ids for e in encodings), np.int64)
         offsets = chain.from_iterable(chain.from_iterable(e.offsets for e in encodings))
@@ -152,6 +153,14 @@ class Tokens:
         domain = self._domains[self.text[rows]]
         inputs = Batch(ids, column < lengths, domain, inside & self.can_end[token])
         return inputs, token, self.owned(rows, len(column)) & self.can_start[token]
+
+    def opens_word(self) -> Array:
+        """As `can_start`, but "I've" and "log-in" are each one word."""
+        joins = np.isin(self.ids, self._joiners)
+        opens: Array = self.can_start.copy()
+        opens[1:] &= (self.starts[1:] > self.ends[:-1]) | ~(joins[1:] | joins[:-1])
+        opens[self.bounds[self.bounds < len(opens)]] = True
+        return opens
 
     def owned(self, rows: Array, width: int) -> Array:
         """The cells of a batch whose tokens these windows answer for."""

@@ -8,9 +8,9 @@ from earful.themes.space import NO_THEME, Array, direction, nearest
 LINKED_POINTS = 4000
 ROUNDS = 3
 # Groups whose centres are more similar than this say the same thing.
-SAME_THEME = 0.6
+SAME_THEME = 0.75
 # The first cut makes this many groups for each square root of the number of points.
-GROUPS_PER_ROOT = 1.2
+GROUPS_PER_ROOT = 0.7
 MOST_GROUPS = 200
 SMALLEST_GROUP = 3
 

@@ -17,6 +17,7 @@ FEWEST_POINTS = 12
 SAME_POINTS = 0.7
 # Points this similar to each other, or to a user's description, say the same thing.
 CLOSE = 0.6
+LONGEST_MEAN = 0.5
 
 
 class Found(NamedTuple):
@@ -34,6 +35,9 @@ def find(
     """The themes of one side. No name is in `taken`, and new themes have no id."""
     if len(vectors) < FEWEST_POINTS:
         return Found(known or ThemeSet(np.zeros(vectors.shape[1], np.float32), []), {})
+    # The same points must give the same themes in any order.
+    order = np.array(sorted(range(len(quotes)), key=lambda at: (vectors[at].tobytes(), quotes[at])))
+    vectors, quotes = vectors[order], [quotes[at] for at in order]
     units = unit(vectors)
     mean = _mean(units)
     old = known.themes if known else []
@@ -49,16 +53,17 @@ def find(
     themes += [Theme(None, "", centre[None]) for centre in centres]
     after = ThemeSet(mean, themes).assign(vectors)[0]
     merged = _inherit(old, before, themes, after, kept)
-    return Found(ThemeSet(mean, _named(themes, after, vectors, quotes, mean, taken)), merged)
+    themes = [
+        theme if theme.named_by is None else replace(theme, named_by=int(order[theme.named_by]))
+        for theme in _named(themes, after, vectors, quotes, mean, taken)
+    ]
+    return Found(ThemeSet(mean, themes), merged)
 
 
 def _mean(units: Array) -> Array:
     """The points' mean, kept short: where all say one thing, it would take away that very thing."""
     mean: Array = units.mean(0)
     return mean * min(1, LONGEST_MEAN / max(float(np.linalg.norm(mean)), 1e-9))
-
-
-LONGEST_MEAN = 0.5
 
 
 def _inherit(

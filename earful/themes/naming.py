@@ -1,19 +1,38 @@
 """Names a group of points, with a phrase that earful knows or else in a customer's words."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from itertools import chain
 from itertools import count as numbers
 
 import numpy as np
 
+from earful.themes.phrases import lemmas, read_phrases
 from earful.themes.space import Array, centred, unit
 
 LONGEST_NAME = 60
+CANDIDATES = 60
+QUOTES_READ = 400
+# A name's merit is its similarity to the points, less this much for each word that they should
+# have said and did not. That keeps "Uncomfortable seats" from naming complaints about beds.
+UNSUPPORTED = 0.35
+# A word is fully supported when this share of the points say it, for each unit of its literalness.
+ENOUGH = 0.3
+# A phrase that stood for many training points is a general one, and gains this for each tenfold.
+GENERALITY = 0.03
+# A customer's words must fit this much better than a known phrase, since they read worse.
+OWN_WORDS = 0.15
+
+Candidate = tuple[float, str, int | None]
 
 
 def _tidied(quote: str) -> str:
     words = " ".join(re.sub(r"@\w+|https?://\S+", "", quote).split()).strip(".,;:!- ")
-    return (words[:1].upper() + words[1:])[:LONGEST_NAME] or "Unnamed"
+    words = words.lower() if words.isupper() else words
+    if len(words) > LONGEST_NAME:
+        words = words[:LONGEST_NAME].rsplit(" ", 1)[0] + "…"
+    return words[:1].upper() + words[1:] or "Unnamed"
 
 
 def _centrality(vectors: Array, mean: Array) -> tuple[Array, Array]:
@@ -21,15 +40,39 @@ def _centrality(vectors: Array, mean: Array) -> tuple[Array, Array]:
     return points, points @ unit(points.mean(0))
 
 
+def _candidates(vectors: Array, quotes: Sequence[str], mean: Array) -> Iterator[Candidate]:
+    """Known phrases and short quotes, each with its merit before its words are checked."""
+    points, centrality = _centrality(vectors, mean)
+    phrases = read_phrases()
+    merits = phrases.similarity(unit(points.mean(0)), mean) + GENERALITY * np.log10(phrases.uses)
+    for at in np.argsort(-merits, kind="stable")[:CANDIDATES]:
+        yield merits[at], phrases.texts[at], None
+    lengths = np.array(list(map(len, quotes)))
+    merits = centrality - OWN_WORDS - 0.004 * np.abs(lengths - 25)
+    for at in np.argsort(-merits, kind="stable")[:CANDIDATES]:
+        yield merits[at], _tidied(quotes[at]), int(at)
+
+
 def name(
     vectors: Array, quotes: Sequence[str], mean: Array, taken: Collection[str] = ()
 ) -> tuple[str, int | None]:
     """The name, and the row whose quote it is, if it is one."""
-    lengths = np.array(list(map(len, quotes)))
-    row = int((_centrality(vectors, mean)[1] - 0.004 * np.abs(lengths - 25)).argmax())
-    used, words = {other.casefold() for other in taken}, _tidied(quotes[row])
-    tries = (words if at == 1 else f"{words} ({at})" for at in numbers(1))
-    return next(one for one in tries if one.casefold() not in used), row
+    some = quotes[:: -(-len(quotes) // QUOTES_READ)]
+    said = Counter(chain.from_iterable(map(lemmas, some)))
+
+    def unsupported(word: str) -> float:
+        literalness = read_phrases().literalness.get(word, 1.0)
+        return literalness * max(0, 1 - said[word] / len(some) / (ENOUGH * literalness))
+
+    def merit(candidate: Candidate) -> float:
+        return candidate[0] - UNSUPPORTED * sum(map(unsupported, sorted(lemmas(candidate[1]))))
+
+    ranked = sorted(_candidates(vectors, quotes, mean), key=merit, reverse=True)
+    _, best, row = ranked[0]
+    numbered = ((f"{best} ({number})", row) for number in numbers(2))
+    used = {other.casefold() for other in taken}
+    names = chain((candidate[1:] for candidate in ranked), numbered)
+    return next(named for named in names if named[0].casefold() not in used)
 
 
 def typical(vectors: Array, quotes: Sequence[str], mean: Array, count: int) -> list[int]:

@@ -7,26 +7,33 @@ from typing import NamedTuple
 
 import numpy as np
 
-from earful.themes.space import Array
+from earful.themes.space import Array, unit
 
 PHRASES = Path(__file__).with_name("phrases.npz")
 
 
 class Phrases(NamedTuple):
-    texts: Array
-    vectors: Array
+    texts: list[str]
+    units: Array
     # The number of training points that each phrase stood for.
     uses: Array
-    words: Array
     # For each word, how often a phrase's points said that word themselves. This is high for things,
     # such as "seat", and low for the words of a report, such as "poor".
-    literalness: Array
+    literalness: dict[str, float]
+
+    def similarity(self, direction: Array, mean: Array) -> Array:
+        """Each phrase's cosine with `direction` after subtracting `mean`, without a copy of them."""
+        lengths = np.sqrt(1 - 2 * self.units @ mean + mean @ mean)
+        cosines: Array = (self.units @ direction - mean @ direction) / lengths
+        return cosines
 
 
 @cache
 def read_phrases() -> Phrases:
     with np.load(PHRASES) as stored:
-        return Phrases(**stored)
+        texts, words = (stored[name].astype(str).tolist() for name in ("texts", "words"))
+        literalness = dict(zip(words, stored["literalness"].tolist(), strict=True))
+        return Phrases(texts, unit(stored["vectors"]), stored["uses"], literalness)
 
 
 @lru_cache(maxsize=50_000)
