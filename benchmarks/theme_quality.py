@@ -105,9 +105,8 @@ def alone(split: str) -> None:
         found |= ours & {label["id"] for label in labels}
     report(f"Theme score on {split}", scores)
     both = len(complaining & found)
-    print(
-        f"Complaining comments: recall {both / len(complaining):.1%}, precision {both / len(found):.1%}"
-    )
+    recall, precision = both / len(complaining), both / len(found)
+    print(f"Complaining comments: recall {recall:.1%}, precision {precision:.1%}")
 
 
 def with_bertopic() -> None:

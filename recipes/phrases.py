@@ -16,12 +16,14 @@ from earful.themes.phrases import PHRASES, lemmas
 
 
 def main(points_file, model):
-    uses, named, said = Counter(), Counter(), Counter()
+    uses, praising, named, said = Counter(), Counter(), Counter(), Counter()
     for label in read_points(Path(points_file)).values():
         for point in label.points:
             quoted = lemmas(label.text[point.start : point.end])
             for phrase in {point.gist, point.theme} - {None, VAGUE, LEAVING}:
-                uses[phrase[0].upper() + phrase[1:]] += 1
+                text = phrase[0].upper() + phrase[1:]
+                uses[text] += 1
+                praising[text] += point.kind == "praise"
                 named.update(lemmas(phrase))
                 said.update(lemmas(phrase) & quoted)
     texts, words = sorted(filter(str.isascii, uses)), sorted(filter(str.isascii, named))
@@ -30,9 +32,12 @@ def main(points_file, model):
         texts=np.array(texts, "S"),
         vectors=matrix(earful.load(model, "cpu").embed(texts)),
         uses=np.array([uses[text] for text in texts], np.uint16),
+        praise=np.array([2 * praising[text] > uses[text] for text in texts]),
         words=np.array(words, "S"),
         # A rare word is taken to be literal until its points show otherwise.
-        literalness=np.array([(said[word] + 1.5) / (named[word] + 2) for word in words], np.float16),
+        literalness=np.array(
+            [(said[word] + 1.5) / (named[word] + 2) for word in words], np.float16
+        ),
     )
 
 

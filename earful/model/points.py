@@ -17,6 +17,8 @@ OUTSIDE, BEGIN, INSIDE = range(3)
 WORD_THRESHOLD, POINT_THRESHOLD = 0.3, 0.65
 # Added to the logit of beginning a point. Two points run together cost more than one cut in two.
 BEGIN_BIAS = 1.0
+# Taken from the sum of the chances in a point, so that a short one must be surer than a long one.
+DOUBT = 0.2
 
 
 def softmax(logits: Array) -> Array:
@@ -59,9 +61,12 @@ def point_spans(tokens: Tokens, features: Array) -> tuple[Array, Array]:
     begins = opens & (tags[:, BEGIN] > tags[:, INSIDE])
     edges[1:-1] = begins[1:] | (within[1:] != within[:-1])
     edges[tokens.bounds] = True
+    # Where a point seems to begin at two tokens in a row, it begins at the first.
+    edges[1:-1] &= ~(edges[:-2] & within[:-1] & within[1:])
+    edges[tokens.bounds] = True
     first, stop = np.flatnonzero(edges[:-1] & within), np.flatnonzero(edges[1:] & within) + 1
     sums = np.concatenate([[0], chance.cumsum()])
-    sure = sums[stop] - sums[first] >= POINT_THRESHOLD * (stop - first)
+    sure = sums[stop] - sums[first] - DOUBT >= POINT_THRESHOLD * (stop - first)
     return first[sure], stop[sure]
 
 

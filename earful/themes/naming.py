@@ -8,7 +8,7 @@ from itertools import count as numbers
 
 import numpy as np
 
-from earful.themes.phrases import lemmas, read_phrases
+from earful.themes.phrases import lemmas, phrases_for
 from earful.themes.space import Array, centred, unit
 
 LONGEST_NAME = 60
@@ -20,9 +20,11 @@ UNSUPPORTED = 0.35
 # A word is fully supported when this share of the points say it, for each unit of its literalness.
 ENOUGH = 0.3
 # A phrase that stood for many training points is a general one, and gains this for each tenfold.
-GENERALITY = 0.03
+GENERALITY = 0.045
 # A customer's words must fit this much better than a known phrase, since they read worse.
-OWN_WORDS = 0.15
+OWN_WORDS = 0.2
+# A single word, such as "Rooms", seldom says what is wrong.
+ONE_WORD = 0.12
 
 Candidate = tuple[float, str, int | None]
 
@@ -43,7 +45,7 @@ def _centrality(vectors: Array, mean: Array) -> tuple[Array, Array]:
 def _candidates(vectors: Array, quotes: Sequence[str], mean: Array) -> Iterator[Candidate]:
     """Known phrases and short quotes, each with its merit before its words are checked."""
     points, centrality = _centrality(vectors, mean)
-    phrases = read_phrases()
+    phrases = phrases_for(mean)
     merits = phrases.similarity(unit(points.mean(0)), mean) + GENERALITY * np.log10(phrases.uses)
     for at in np.argsort(-merits, kind="stable")[:CANDIDATES]:
         yield merits[at], phrases.texts[at], None
@@ -59,13 +61,16 @@ def name(
     """The name, and the row whose quote it is, if it is one."""
     some = quotes[:: -(-len(quotes) // QUOTES_READ)]
     said = Counter(chain.from_iterable(map(lemmas, some)))
+    words = phrases_for(mean).literalness
 
     def unsupported(word: str) -> float:
-        literalness = read_phrases().literalness.get(word, 1.0)
+        literalness = words.get(word, 1.0)
         return literalness * max(0, 1 - said[word] / len(some) / (ENOUGH * literalness))
 
     def merit(candidate: Candidate) -> float:
-        return candidate[0] - UNSUPPORTED * sum(map(unsupported, sorted(lemmas(candidate[1]))))
+        fit, text, _ = candidate
+        unsaid = sum(map(unsupported, sorted(lemmas(text))))
+        return fit - UNSUPPORTED * unsaid - ONE_WORD * (" " not in text)
 
     ranked = sorted(_candidates(vectors, quotes, mean), key=merit, reverse=True)
     _, best, row = ranked[0]

@@ -2,6 +2,7 @@
 
 import re
 from functools import cache, lru_cache
+from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,20 +21,30 @@ class Phrases(NamedTuple):
     # For each word, how often a phrase's points said that word themselves. This is high for things,
     # such as "seat", and low for the words of a report, such as "poor".
     literalness: dict[str, float]
+    mean: Array
 
     def similarity(self, direction: Array, mean: Array) -> Array:
-        """Each phrase's cosine with `direction` after subtracting `mean`, without a copy of them."""
+        """Each phrase's cosine with `direction` once `mean` is subtracted from the phrase."""
         lengths = np.sqrt(1 - 2 * self.units @ mean + mean @ mean)
         cosines: Array = (self.units @ direction - mean @ direction) / lengths
         return cosines
 
 
 @cache
-def read_phrases() -> Phrases:
+def _sides() -> list[Phrases]:
     with np.load(PHRASES) as stored:
         texts, words = (stored[name].astype(str).tolist() for name in ("texts", "words"))
         literalness = dict(zip(words, stored["literalness"].tolist(), strict=True))
-        return Phrases(texts, unit(stored["vectors"]), stored["uses"], literalness)
+        units, uses, praise = unit(stored["vectors"]), stored["uses"], stored["praise"]
+    return [
+        Phrases(list(compress(texts, own)), units[own], uses[own], literalness, units[own].mean(0))
+        for own in (~praise, praise)
+    ]
+
+
+def phrases_for(mean: Array) -> Phrases:
+    """The phrases of praise or of problems, whichever side's points have this mean."""
+    return max(_sides(), key=lambda side: float(unit(side.mean) @ mean))
 
 
 @lru_cache(maxsize=50_000)

@@ -12,8 +12,8 @@ from safetensors.torch import load_file
 from earful.errors import EarfulError
 from earful.model.cores import usable_cores
 from earful.model.folder import WEIGHTS, ModelConfig, damaged
-from earful.model.networks.build import build_network
 from earful.model.networks.base import Network
+from earful.model.networks.build import build_network
 from earful.model.networks.int8 import dequantize
 from earful.model.tokens import Array, Batch, like_lengths
 

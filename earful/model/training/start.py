@@ -8,8 +8,8 @@ from tokenizers import Tokenizer
 
 from earful.errors import EarfulError
 from earful.model.folder import BUNDLED, FORMAT, Design, ModelConfig, read_config
-from earful.model.networks.build import build_network
 from earful.model.networks.base import Network
+from earful.model.networks.build import build_network
 from earful.model.networks.point_head import PointHead
 from earful.model.research.tagger import Tagger
 from earful.model.runtimes.torch import read_network
