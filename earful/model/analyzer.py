@@ -100,7 +100,8 @@ class Analyzer:
         self, texts: Iterable[str], domain: Names = DEFAULT_DOMAIN, source: Names | None = None
     ) -> list[list[Aspect] | None]:
         """As `analyze`, but with None for a text that is not scored, being clearly not English."""
-        return [found and found.aspects for found in self._read(texts, domain, source, False)]
+        results = self._read(texts, domain, source, with_points=False)
+        return [found.aspects if found else None for found in results]
 
     def read(
         self, texts: Iterable[str], domain: Names = DEFAULT_DOMAIN, source: Names | None = None
@@ -110,7 +111,7 @@ class Analyzer:
         If this model marks no points, they come from the bundled one.
         """
         if self.config.space:
-            return self._read(texts, domain, source, True)
+            return self._read(texts, domain, source, with_points=True)
         texts = _checked(texts)
         pairs = zip(self.score(texts, domain, source), self._bundled.read(texts), strict=True)
         return [other and Analysis(aspects or [], other.points) for aspects, other in pairs]

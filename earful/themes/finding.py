@@ -101,7 +101,7 @@ def _named(
     for at, _ in Counter(members[members != NO_THEME].tolist()).most_common():
         if not themes[at].name:
             rows = np.flatnonzero(members == at)
-            words, row = name(vectors[rows], [quotes[row] for row in rows], mean, used)
+            words, row = name(vectors[rows], [quotes[row] for row in rows.tolist()], mean, used)
             named_by = None if row is None else int(rows[row])
             themes[at] = replace(themes[at], name=words, named_by=named_by)
             used.append(words)

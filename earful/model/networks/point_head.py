@@ -76,12 +76,13 @@ class PointHead(nn.Module):
             for vectors in (spans[:, VECTOR], wanted.vectors)
         )
         ranking = functional.kl_div(ours.log_softmax(-1), theirs.softmax(-1), reduction="sum")
-        return (
+        total: Tensor = (
             TAG_WEIGHT * tagging
             + TRAIT_WEIGHT * judging
             + DISTANCE_WEIGHT * distance
             + NEIGHBOUR_WEIGHT * ranking
         )
+        return total
 
 
 def _distance(found: Tensor, wanted: Tensor) -> Tensor:

@@ -25,7 +25,7 @@ from earful.types import VECTOR_WIDTH
 SEARCHED = 40_000
 # and fewer if they are so long that they have more points than this.
 SEARCHED_POINTS = 120_000
-LEAST_SIMILARITY = 0.4
+LEAST_SIMILARITY = 0.5
 
 
 class Matches(Struct):
