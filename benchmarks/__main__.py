@@ -1,7 +1,6 @@
-"""Measures the figures of docs/speed.md, and prints each beside its floor."""
+"""Measures the figures of docs/benchmarks.md, and prints each beside its floor."""
 
 import argparse
-import re
 import sys
 import time
 
@@ -17,9 +16,8 @@ from benchmarks.speed import (
     yardsticks,
 )
 from benchmarks.speed.bench import Bench
-from tests.support.machine import DATA, ROOT
+from tests.support.machine import DATA
 
-PAGE = ROOT / "docs/speed.md"
 PARTS = {
     "library": library.measure,
     "interfaces": interfaces.measure,
@@ -33,21 +31,12 @@ PARTS = {
 }
 
 
-def write_tables(bench: Bench) -> None:
-    page = PAGE.read_text(encoding="utf-8")
-    for name, lines in bench.tables.items():
-        if found := re.search(rf"(?s)<!-- {name} -->\n(.*?)<!-- end -->", page):
-            page = "\n".join([page[: found.start(1)], *lines, "", page[found.end(1) :]])
-    PAGE.write_text(page, encoding="utf-8")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"Default: all of {', '.join(PARTS)}.")
     parser.add_argument("--model", help="A model folder, instead of the bundled model.")
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--quick", action="store_true", help="Tiny sizes, only to try it.")
-    mode.add_argument("--write", action="store_true", help="Put the tables into docs/speed.md.")
     mode.add_argument("--prepare", action="store_true", help="Only fill the cache folder.")
     chosen = parser.parse_args()
     if unknown := set(chosen.parts) - PARTS.keys():
@@ -64,8 +53,6 @@ def main() -> None:
         with bench.surviving(name):
             PARTS[name](bench)
         print(f"({name} took {time.monotonic() - start:.0f} s)", file=sys.stderr)
-        if chosen.write:
-            write_tables(bench)
     for title, names in (("Missed", bench.missed), ("Failed", bench.failed)):
         print(f"{title}: {'; '.join(names) or 'none'}.")
     sys.exit(bool(bench.missed or bench.failed))

@@ -78,7 +78,6 @@ def row(*cells: object) -> str:
 class Bench:
     quick: bool
     model: str | None
-    tables: dict[str, list[str]] = field(default_factory=dict)
     # Comments a second, for the parts that come later.
     rates: dict[str, float] = field(default_factory=dict)
     missed: list[str] = field(default_factory=list)
@@ -118,8 +117,7 @@ class Bench:
             self.failed.append(name)
 
     def table(self, name: str, *header: str) -> None:
-        print()
-        self._table = self.tables[name] = []
+        print(f"\n{name}")
         self.row(*header)
         self.row(*["---"] * len(header))
 
@@ -127,8 +125,7 @@ class Bench:
         self.table(name, "", "measured", "floor")
 
     def row(self, *cells: object) -> None:
-        self._table.append(row(*cells))
-        print(self._table[-1], flush=True)
+        print(row(*cells), flush=True)
 
     def judge(self, what: str, met: bool, floor: str) -> str:
         if not met:

@@ -16,7 +16,7 @@ from benchmarks.speed.services import new_comments
 from earful.model.analyzer import Analyzer
 from earful.model.folder import BUNDLED
 from earful.model.labels import read_labels
-from earful.model.tokens import Array, Batch
+from earful.model.tokens import Array, Inputs
 from earful.types import Label
 from tests.support.machine import DATA
 
@@ -41,7 +41,7 @@ def _eager(bench: Bench, rows: int) -> Analyzer:
             yield from np.split(np.argsort(-lengths), range(rows, len(lengths), rows))
 
         @torch.inference_mode()
-        def run(self, batch: Batch) -> list[Array]:
+        def run(self, batch: Inputs) -> list[Array]:
             outputs = self._network(*(torch.from_numpy(field).to(DEVICE) for field in batch))
             return [output.cpu().numpy() for output in outputs]
 

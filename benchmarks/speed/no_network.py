@@ -11,7 +11,7 @@ import numpy as np
 
 from earful.cli.main import main
 from earful.model import analyzer
-from earful.model.tokens import Array, Batch, like_lengths
+from earful.model.tokens import Array, Inputs, like_lengths
 
 
 class NoNetwork:
@@ -23,7 +23,7 @@ class NoNetwork:
     def batches(self, lengths: Array) -> Iterator[Array]:
         return like_lengths(lengths, 16_384, 0.9)
 
-    def run(self, batch: Batch) -> Sequence[Array]:
+    def run(self, batch: Inputs) -> Sequence[Array]:
         """Each window's second token is an aspect."""
         rows, width = batch.ids.shape
         score, last = np.zeros((rows, width), np.float32), np.tile(np.arange(width), (rows, 1))

@@ -69,7 +69,7 @@ def read_tokenizer(folder: Path) -> Tokenizer:
         raise damaged(folder, error) from None
 
 
-class Batch(NamedTuple):
+class Inputs(NamedTuple):
     """The network's inputs, a row per window."""
 
     ids: Array
@@ -141,7 +141,7 @@ class Tokens:
             last += 1
         return int(first), int(last)
 
-    def batch(self, rows: Array) -> tuple[Batch, Array, Array]:
+    def batch(self, rows: Array) -> tuple[Inputs, Array, Array]:
         """The inputs for some windows, each cell's token, and the cells where a span may start."""
         lengths = self.lengths[rows, None]
         column = np.arange(lengths.max())
@@ -151,7 +151,7 @@ class Tokens:
         ids = np.where(inside, self.ids[token], closing)
         ids[:, 0] = opening
         domain = self._domains[self.text[rows]]
-        inputs = Batch(ids, column < lengths, domain, inside & self.can_end[token])
+        inputs = Inputs(ids, column < lengths, domain, inside & self.can_end[token])
         return inputs, token, self.owned(rows, len(column)) & self.can_start[token]
 
     def opens_word(self) -> Array:

@@ -80,7 +80,7 @@ class Network(nn.Module):
     def forward(
         self, ids: Tensor, mask: Tensor, domain: Tensor, can_end: Tensor
     ) -> tuple[Tensor, ...]:
-        """Takes a `tokens.Batch` and gives `tokens.Outputs`."""
+        """Takes a `tokens.Inputs` and gives `tokens.Outputs`."""
         hidden = self.encode(ids, mask, domain)
         aspects = self.aspects(hidden, mask, domain, can_end)
         return (*aspects, self.points(hidden)[0]) if self.points else aspects

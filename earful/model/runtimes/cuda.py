@@ -18,7 +18,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from earful.model.folder import ModelConfig
 from earful.model.runtimes.torch import TorchRuntime
-from earful.model.tokens import Array, Batch, like_lengths
+from earful.model.tokens import Array, Inputs, like_lengths
 
 log = logging.getLogger(__name__)
 
@@ -100,7 +100,7 @@ class CudaRuntime(TorchRuntime):
         step = max(FEWEST_ROWS, 1 << max(rows.bit_length() - 3, 0))
         return _round_up(rows, step), max(width, min(_round_up(width, WIDTH_STEP), self._widest))
 
-    def _run(self, batch: Batch) -> Sequence[Array]:
+    def _run(self, batch: Inputs) -> Sequence[Array]:
         rows, width = batch.ids.shape
         fields = np.zeros((len(batch), *self.shape(rows, width)), np.int32)
         fields[:, :rows, :width] = np.broadcast_arrays(

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from earful.model.cores import usable_cores
 from earful.model.folder import GRAPH, ModelConfig, damaged
-from earful.model.tokens import Array, Batch, like_lengths
+from earful.model.tokens import Array, Inputs, like_lengths
 
 # ONNX Runtime reports usage to its maker unless this is set before it is imported.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -50,6 +50,6 @@ class OnnxRuntime:
     def batches(self, lengths: Array) -> Iterator[Array]:
         return like_lengths(lengths, BATCH_TOKENS)
 
-    def run(self, batch: Batch) -> Sequence[Array]:
+    def run(self, batch: Inputs) -> Sequence[Array]:
         outputs: Sequence[Array] = self._session.run(None, batch._asdict())
         return outputs

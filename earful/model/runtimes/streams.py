@@ -7,7 +7,7 @@ from itertools import chain, islice
 from typing import NamedTuple, Protocol, Self
 
 from earful.model.cores import give_way, is_hurried
-from earful.model.tokens import Array, Batch, Outputs, Tokens
+from earful.model.tokens import Array, Inputs, Outputs, Tokens
 
 # So that one chunk is tokenised and one decoded while the network reads another.
 CHUNKS_AT_ONCE = 3
@@ -22,7 +22,7 @@ class Runtime(Protocol):
     def batches(self, lengths: Array) -> Iterator[Array]:
         """Which windows to run together."""
 
-    def run(self, batch: Batch) -> Sequence[Array]:
+    def run(self, batch: Inputs) -> Sequence[Array]:
         """The outputs of a `Network`. Called from up to `streams` threads at once."""
 
 

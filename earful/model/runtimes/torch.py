@@ -15,7 +15,7 @@ from earful.model.folder import WEIGHTS, ModelConfig, damaged
 from earful.model.networks.base import Network
 from earful.model.networks.build import build_network
 from earful.model.networks.int8 import dequantize
-from earful.model.tokens import Array, Batch, like_lengths
+from earful.model.tokens import Array, Inputs, like_lengths
 
 log = logging.getLogger(__name__)
 
@@ -81,7 +81,7 @@ class TorchRuntime:
     def batches(self, lengths: Array) -> Iterator[Array]:
         return like_lengths(lengths, self.batch_tokens)
 
-    def run(self, batch: Batch) -> Sequence[Array]:
+    def run(self, batch: Inputs) -> Sequence[Array]:
         """Out of memory, it halves this batch and all that follow."""
         rows, size = len(batch.ids), batch.ids.size
         if size <= self.batch_tokens or rows == 1:
@@ -95,12 +95,12 @@ class TorchRuntime:
             self.batch_tokens = min(self.batch_tokens, size // 2)
             log.warning("The GPU ran out of memory. Batches now hold %d tokens.", self.batch_tokens)
         halves = [
-            self.run(Batch(*(field[half] for field in batch)))
+            self.run(Inputs(*(field[half] for field in batch)))
             for half in (slice(rows // 2), slice(rows // 2, None))
         ]
         return [np.concatenate(parts) for parts in zip(*halves, strict=True)]
 
-    def _run(self, batch: Batch) -> Sequence[Array]:
+    def _run(self, batch: Inputs) -> Sequence[Array]:
         with torch.inference_mode(), autocast(self._device):
             outputs = self._network(*(torch.from_numpy(array).to(self._device) for array in batch))
         return [output.cpu().numpy() for output in outputs]

@@ -9,7 +9,7 @@ from tokenizers import Tokenizer
 
 from earful.errors import EarfulError
 from earful.model.folder import ModelConfig
-from earful.model.tokens import Array, Batch, Tokens
+from earful.model.tokens import Array, Inputs, Tokens
 from earful.model.training.datasets import Dataset
 from earful.model.training.emoji import emoji_rows
 from earful.model.training.point_examples import PointExamples
@@ -112,7 +112,7 @@ class Examples:
             batches += [pool[at : at + size] for at in range(0, len(pool), size)]
         return [batches[at] for at in random.permutation(len(batches))]
 
-    def batch(self, rows: Array) -> tuple[Batch, Targets]:
+    def batch(self, rows: Array) -> tuple[Inputs, Targets]:
         inputs, token, can_start = self.tokens.batch(rows)
         column, final = np.arange(token.shape[1]), self.tokens.lengths[rows, None] - 2
         last = np.minimum(column + self._reach[token], final)

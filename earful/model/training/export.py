@@ -14,7 +14,7 @@ from transformers import AttentionInterface
 
 from earful.model.folder import GRAPH, WEIGHTS
 from earful.model.networks.base import Network
-from earful.model.tokens import Batch
+from earful.model.tokens import Inputs
 
 OPSET = 24
 INLINE_BYTES = 16_384
@@ -67,7 +67,7 @@ def write_graph(network: Network, folder: Path) -> None:
         program = torch.onnx.export(
             network,
             example,
-            input_names=Batch._fields,
+            input_names=Inputs._fields,
             dynamic_shapes=(cells, cells, {0: "rows"}, cells),
             opset_version=OPSET,
             verbose=False,

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from earful.model.networks.base import Network
 from earful.model.networks.int8 import Int8Embedding, Int8Linear, Silu, row_scales
-from earful.model.tokens import Batch
+from earful.model.tokens import Inputs
 
 # Candidate bounds for a layer's inputs, as shares of the largest value seen.
 CLIPS = (1.0, 0.85, 0.7, 0.6, 0.5, 0.4, 0.3)
@@ -19,7 +19,7 @@ WEIGHT_BITS: Final = 7
 DAMPING = 0.02
 
 
-def _layer_inputs(network: Network, batches: Sequence[Batch]) -> dict[nn.Module, list[Tensor]]:
+def _layer_inputs(network: Network, batches: Sequence[Inputs]) -> dict[nn.Module, list[Tensor]]:
     seen: dict[nn.Module, list[Tensor]] = defaultdict(list)
     real = torch.empty(0)
     hooks = [
@@ -91,7 +91,7 @@ def _streamline(network: Network) -> None:
 
 
 @torch.no_grad()
-def quantize(network: Network, batches: Sequence[Batch]) -> Network:
+def quantize(network: Network, batches: Sequence[Inputs]) -> Network:
     network = copy.deepcopy(network).cpu().eval()
     seen = _layer_inputs(network, batches)
     for name, layer in list(network.named_modules()):
