@@ -12,7 +12,7 @@ from earful.insights.overview import MOST_SEARCHED
 from earful.insights.periods import is_incomplete, period_before, recent_period
 from earful.insights.theme_changes import (
     QUOTES,
-    Span,
+    Interval,
     ThemeChange,
     describe_rise,
     earlier_history,
@@ -56,8 +56,8 @@ class _Comparison:
         earlier = period_before(chosen, self._zone, now)
         if not (earlier and earlier.since and earlier.until and chosen.since):
             raise EarfulError("That period has not begun, so there is nothing to compare.")
-        self._before = Span(earlier.since, earlier.until)
-        self._after = Span(chosen.since, min(chosen.until or now, now))
+        self._before = Interval(earlier.since, earlier.until)
+        self._after = Interval(chosen.since, min(chosen.until or now, now))
         self.earlier = earlier
         self.later = replace(chosen, until=self._after.until, versus_since=None, versus_until=None)
         spans = self._before, self._after
@@ -96,9 +96,9 @@ class _Comparison:
             link(theme="no theme", since=span.since, until=found.ended_at),
         )
 
-    def _span_of(self, found: Incident) -> Span:
+    def _span_of(self, found: Incident) -> Interval:
         since, until = self._after
-        return Span(max(found.since, since), min(found.ended_at or until, until))
+        return Interval(max(found.since, since), min(found.ended_at or until, until))
 
     def themes(self) -> tuple[list[ThemeChange], str]:
         """The rises, and a sentence for when there are none."""

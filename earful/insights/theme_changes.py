@@ -48,34 +48,34 @@ class ThemeChange(Struct):
     link: str
 
 
-class Span(NamedTuple):
+class Interval(NamedTuple):
     since: datetime
     until: datetime
 
 
 class Risen(NamedTuple):
     theme: int
-    span: Span
+    span: Interval
     comments: int
     share: float
     previous_share: float
 
 
-def _within(chosen: Filter, span: Span) -> Filter:
+def _within(chosen: Filter, span: Interval) -> Filter:
     return replace(chosen, since=span.since, until=span.until)
 
 
-def earlier_history(connection: Connection, chosen: Filter, earlier: Span) -> list[Span]:
+def earlier_history(connection: Connection, chosen: Filter, earlier: Interval) -> list[Interval]:
     """The weeks before the earlier period, as far back as one model read them."""
     zone = read_state(connection).zone
     since = max(midnight(day_of(earlier.until - LOOK_BACK, zone), zone), EARLIEST)
     reads = [r for r in readers(connection, replace(chosen, since=since), "day") if r.model]
     if foreign := [read.start for read in reads if read.model != reads[-1].model]:
         since = midnight(max(foreign) + timedelta(1), zone)
-    return [Span(since, earlier.since)] if since < earlier.since else []
+    return [Interval(since, earlier.since)] if since < earlier.since else []
 
 
-def _grain(connection: Connection, chosen: Filter, spans: list[Span]) -> Grain:
+def _grain(connection: Connection, chosen: Filter, spans: list[Interval]) -> Grain:
     if max(span.until - span.since for span in spans) <= BY_HOUR:
         return "hour"
     days = {read.start for s in spans for read in readers(connection, _within(chosen, s), "day")}
@@ -101,7 +101,7 @@ def _rise_by_meaning(
 
 
 def rises_in(
-    connection: Connection, chosen: Filter, spans: list[Span], themes: list[int], in_order: bool
+    connection: Connection, chosen: Filter, spans: list[Interval], themes: list[int], in_order: bool
 ) -> Iterator[Risen]:
     """The last span is the period, and the one before it is the period to compare with.
 
@@ -128,7 +128,7 @@ def rises_in(
         starts = {
             at: steps[at][1] for at in (period, max(period, last_week)) if 0 < at < len(steps)
         }
-        whole = _within(chosen, Span(spans[0].since, spans[-1].until))
+        whole = _within(chosen, Interval(spans[0].since, spans[-1].until))
         rises = _rise_by_meaning(connection, whole, themes, table, starts)
     for rise in rises:
         own = table[[rise.theme + 1, 0]]
@@ -136,11 +136,11 @@ def rises_in(
         during = own[..., rise.start : rise.stop].sum((1, 2)).tolist()
         until = steps[rise.stop][1] if rise.stop < len(steps) else spans[-1].until
         shares = during[0] / during[1], before[0] / max(before[1], 1)
-        yield Risen(themes[rise.theme], Span(steps[rise.start][1], until), during[0], *shares)
+        yield Risen(themes[rise.theme], Interval(steps[rise.start][1], until), during[0], *shares)
 
 
 def rise_over(
-    connection: Connection, chosen: Filter, theme: int, span: Span, earlier: Span
+    connection: Connection, chosen: Filter, theme: int, span: Interval, earlier: Interval
 ) -> Risen | None:
     """The theme's rise over a span that is known beforehand, such as that of an alert."""
     old, new = (theme_counts(connection, _within(chosen, each)) for each in (earlier, span))

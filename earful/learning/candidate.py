@@ -39,7 +39,7 @@ class SplitLabels(Struct):
     held_out: list[Label]
 
 
-class Job(Struct):
+class CandidateJob(Struct):
     folder: str
     sources: dict[str, SplitLabels]
     anchors: list[str]
@@ -50,7 +50,7 @@ class Job(Struct):
         return too_few([label for source in self.sources.values() for label in source.held_out])
 
 
-def train(job: Job) -> None:
+def train(job: CandidateJob) -> None:
     from earful.model.training.adapt import SourceLabels, adapt
 
     sources = {
@@ -63,7 +63,7 @@ def train(job: Job) -> None:
     adapt(Path(job.folder, BASE), sources, anchors, Path(job.folder, CANDIDATE), job.device)
 
 
-def examine(job: Job) -> Judgement:
+def examine(job: CandidateJob) -> Judgement:
     """Reads with the exported files, as a worker would."""
     log.info("Comparing the candidate with the live model.")
     base, live, candidate = (Analyzer(Path(job.folder, n), "cpu") for n in (BASE, LIVE, CANDIDATE))
@@ -86,7 +86,7 @@ def examine(job: Job) -> Judgement:
     return judgement
 
 
-def _drift(job: Job, candidate: Analyzer, general: list[Label]) -> str | None:
+def _drift(job: CandidateJob, candidate: Analyzer, general: list[Label]) -> str | None:
     """Measured from the bundled model, so that small drifts cannot add up over many runs."""
     if not candidate.config.space:
         return None  # the bundled model will give its points
@@ -107,7 +107,7 @@ def _die_with_parent() -> None:
 
 
 def main() -> None:
-    job = msgspec.json.decode(sys.stdin.buffer.readline(), type=Job)
+    job = msgspec.json.decode(sys.stdin.buffer.readline(), type=CandidateJob)
     threading.Thread(target=_die_with_parent, daemon=True).start()
     logging.getLogger("earful").addHandler(logging.StreamHandler(sys.stdout))
     logging.getLogger("earful").setLevel(logging.INFO)

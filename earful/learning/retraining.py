@@ -13,7 +13,7 @@ from sqlalchemy import Connection, text
 from earful.config import Settings
 from earful.errors import EarfulError, Stopped
 from earful.learning import registry
-from earful.learning.candidate import BASE, CANDIDATE, JUDGEMENT, LIVE, Job, SplitLabels
+from earful.learning.candidate import BASE, CANDIDATE, JUDGEMENT, LIVE, CandidateJob, SplitLabels
 from earful.learning.gate import GENERAL_CHECK, Judgement, is_held_out, split
 from earful.learning.supervise import Killed, run_job, work_folder
 from earful.model.folder import read_config
@@ -97,17 +97,19 @@ def retrain(
         return read_runs(session, 1)[0]
 
 
-def _job(connection: Connection, settings: Settings, folder: Path) -> tuple[Job, Data]:
+def _job(connection: Connection, settings: Settings, folder: Path) -> tuple[CandidateJob, Data]:
     sources = {
         name: SplitLabels(settings.domain(name), *split(labels))
         for name, labels in sorted(read_labels(connection).items())
     }
-    job = Job(str(folder), sources, _anchors(connection) if sources else [], settings.device)
+    job = CandidateJob(
+        str(folder), sources, _anchors(connection) if sources else [], settings.device
+    )
     counts = [SourceData(n, s.domain, len(s.training), len(s.held_out)) for n, s in sources.items()]
     return job, Data(counts, len(job.anchors))
 
 
-def _lay_out(session: Connection, job: Job, live: Model, base: Model) -> None:
+def _lay_out(session: Connection, job: CandidateJob, live: Model, base: Model) -> None:
     with session.begin():
         registry.unpack(session, live, Path(job.folder, LIVE))
         registry.unpack(session, base, Path(job.folder, BASE))
@@ -119,7 +121,7 @@ def _lay_out(session: Connection, job: Job, live: Model, base: Model) -> None:
     )
 
 
-def _overtaken(connection: Connection, job: Job, live: Model) -> str | None:
+def _overtaken(connection: Connection, job: CandidateJob, live: Model) -> str | None:
     """Why a candidate that passed must not go live after all."""
     if live_version(connection) != live.version:
         return "Another model went live meanwhile, so the comparison no longer holds."
@@ -130,7 +132,12 @@ def _overtaken(connection: Connection, job: Job, live: Model) -> str | None:
 
 
 def _conclude(
-    connection: Connection, settings: Settings, number: int, job: Job, live: Model, base: Model
+    connection: Connection,
+    settings: Settings,
+    number: int,
+    job: CandidateJob,
+    live: Model,
+    base: Model,
 ) -> None:
     """One transaction stores the model, makes it live and records why, or none of it happens."""
     if job.too_few:

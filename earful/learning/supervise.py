@@ -17,7 +17,7 @@ import msgspec
 
 from earful.config import Settings
 from earful.errors import EarfulError
-from earful.learning.candidate import Job
+from earful.learning.candidate import CandidateJob
 from earful.storage.embedded.locks import is_held, locked
 
 log = logging.getLogger(__name__)
@@ -70,7 +70,7 @@ def _relay(lines: IO[bytes]) -> None:
         log.info("%s", line.decode(errors="replace").rstrip())
 
 
-def run_job(job: Job, look: Callable[[], None]) -> None:
+def run_job(job: CandidateJob, look: Callable[[], None]) -> None:
     """Calls `look` every so often. If that raises, the subprocess is killed."""
     # This very earful, wherever it was imported from, and temporary files that go with the run.
     variables = {"PYTHONPATH": os.pathsep.join(sys.path), "TMPDIR": job.folder}

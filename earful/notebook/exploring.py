@@ -19,7 +19,7 @@ from earful.ingest.files.rows import Stamp
 from earful.ingest.files.table import Table
 from earful.model.analyzer import Analyzer
 from earful.notebook.chart import themes_chart
-from earful.notebook.frames import Data
+from earful.notebook.frames import InputData
 from earful.notebook.ranking import ThemeRow, find_themes
 from earful.storage.topics.folding import fold
 from earful.storage.write.plan import Arrivals
@@ -62,7 +62,7 @@ def explore(
     domain: str,
     progress: bool,
 ) -> Exploration:
-    given = Data(data)
+    given = InputData(data)
     table = _open(given.table(), text, columns)
     comments = _comments(table)
     found = _read([comment.text for _, comment in comments], analyzer, domain, progress)

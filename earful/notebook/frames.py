@@ -19,7 +19,7 @@ def _present(value: Any) -> Any:
     return None if isinstance(value, float) and value != value else value
 
 
-class Data:
+class InputData:
     """What the user passed: a frame, a series, or any other sequence of texts."""
 
     def __init__(self, data: Any) -> None:

@@ -49,14 +49,14 @@ class BoardStep(Struct):
     leaving: int
 
 
-class Span(Struct):
+class Bounds(Struct):
     since: datetime | None
     until: datetime | None
 
 
 class Compared(Struct):
-    current: Span
-    previous: Span
+    current: Bounds
+    previous: Bounds
 
 
 class Board(Struct):
@@ -147,7 +147,7 @@ def _compared(changes: ShareChanges) -> Compared | None:
     if not changes.compared:
         return None
     earlier, later = changes.compared
-    return Compared(Span(later.since, later.until), Span(earlier.since, earlier.until))
+    return Compared(Bounds(later.since, later.until), Bounds(earlier.since, earlier.until))
 
 
 def _has_mixed_scales(volume: Volumes) -> bool:

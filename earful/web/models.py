@@ -19,7 +19,7 @@ from earful.web.answers import answer, gives
 MOST = 50
 
 
-class History(Struct):
+class ModelHistory(Struct):
     time_zone: str
     retraining: Retraining
     workers: list[WorkerState]
@@ -35,12 +35,12 @@ class Switched(Struct):
 def models_router(engine: Engine, settings: Settings) -> APIRouter:
     router = APIRouter(prefix="/api/models")
 
-    @router.get("", responses=gives(History))
+    @router.get("", responses=gives(ModelHistory))
     def history() -> Response:
         """The models, the latest changes of model and the latest retraining runs, newest first."""
         with snapshot(engine) as connection:
             models = list_models(connection)
-            found = History(
+            found = ModelHistory(
                 read_state(connection).zone.key,
                 retraining_status(connection),
                 live_workers(connection),

@@ -77,7 +77,7 @@ def theme_edits_router(engine: Engine, embed: Embed) -> APIRouter:
         """Puts the point of a comment that starts at `start` under the theme `to`, or none."""
         return change(lambda connection: edits.move(connection, source, id, start, to))
 
-    @router.post("/preview", responses=gives(edits.Preview))
+    @router.post("/preview", responses=gives(edits.ThemePreview))
     def preview(
         side: Annotated[Side, Body()] = "problem",
         examples: Descriptions = None,

@@ -62,7 +62,7 @@ class Edit(Struct):
     themes: list[int]
 
 
-class Preview(Struct):
+class ThemePreview(Struct):
     # An estimate, where there are more points than the sample holds.
     comments: int
     share: float
@@ -253,7 +253,7 @@ def _draft(connection: Connection, side: Side, examples: Sequence[bytes]) -> _Dr
     return _Draft(centres, members_of(with_it, points)[-1], points)
 
 
-def preview(connection: Connection, side: Side, examples: Sequence[bytes]) -> Preview:
+def preview(connection: Connection, side: Side, examples: Sequence[bytes]) -> ThemePreview:
     """What `add` would catch. Nothing is saved."""
     _, caught, sampled = _draft(connection, side, examples)
     read, scale = comments_read(connection), 1.0
@@ -264,7 +264,7 @@ def preview(connection: Connection, side: Side, examples: Sequence[bytes]) -> Pr
     rows = arrays.typical(caught.vectors, caught.quotes, mean, PREVIEW_QUOTES)
     sources = Counter(name for name, _ in dict.fromkeys((p.theme, p.key) for p in caught.shown))
     taken_from = [(name, round(scale * count)) for name, count in sources.most_common()]
-    return Preview(comments, comments / max(read, 1), caught.only(rows).shown, taken_from)
+    return ThemePreview(comments, comments / max(read, 1), caught.only(rows).shown, taken_from)
 
 
 def _drawn_before(connection: Connection, last_id: str) -> int:
