@@ -14,7 +14,8 @@ from earful.storage.database import open_database
 def command(query: str, form: str, settings: Settings) -> None:
     """Run a read-only query.
 
-    The views are reporting.comments, reporting.aspects, reporting.hourly and reporting.daily.
+    The views are in the schema `reporting`: comments, aspects, hourly, daily, points and
+    themes_daily.
     """
     with open_database(settings) as engine, run_query(engine, query) as (columns, rows):
         write_rows(columns, rows, form)
