@@ -16,7 +16,7 @@ FILE = ROOT / "docs/cli.md"
 HEADER = """\
 # Command line
 
-<!-- Generated from the commands' help. Write it again with: python -m tests.support.cli_reference -->
+<!-- Generated from the commands' help by: python -m tests.support.cli_reference -->
 
 `earful COMMAND --help` prints the same as this page, and `earful --version` prints the version.
 Put `--config FILE` before a command to take the [settings](settings.md) from another file than
