@@ -9,7 +9,8 @@ from datetime import datetime
 import numpy as np
 from sqlalchemy import Connection, select
 
-from earful.insights.chance import FALSE_ALARMS, Array, share
+from earful.insights.chance import Array, share
+from earful.insights.rises import ALARMS
 from earful.storage import tables
 from earful.storage.queries.filters import Filter
 from earful.storage.themes.catalog import Catalog, side_mean, to_floats
@@ -71,7 +72,7 @@ def shifted_theme(
     sources = np.array([comment.source for comment in comments])
     for key, start in sorted(starts.items(), reverse=True):
         later = np.array([comment.created_at >= start for comment in comments])
-        found = clearest_shift(nearness, sources, later, FALSE_ALARMS / len(starts))
+        found = clearest_shift(nearness, sources, later, ALARMS / len(starts))
         if found is not None:
             return found, key
     return None

@@ -11,6 +11,8 @@ import numpy as np
 
 from earful.insights.chance import FALSE_ALARMS, Array, count_move, share, share_move, threshold
 
+# Counts are one of two tests for a rise, which share the false alarms. See `meaning_shift`.
+ALARMS = FALSE_ALARMS / 2
 # A rise has at least this many comments, and this many times the earlier share.
 LEAST_COMMENTS, LEAST_RATIO = 5, 1.25
 # A theme's own swings are averaged with those of all themes, which count as this many steps.
@@ -126,7 +128,7 @@ def find_rises(
     chances = len(tests) * np.array([chance for _, chance in tests])
 
     rises, by_step = [], totals.sum(0)
-    for at in np.flatnonzero(chances.min(0) * len(tested) < FALSE_ALARMS).tolist():
+    for at in np.flatnonzero(chances.min(0) * len(tested) < ALARMS).tolist():
         low = tests[chances[:, at].argmin()][0]
         fits = np.pad(np.maximum(moves[low][at], 0), (low, 0)) / spread[at]
         start = earliest + int(fits[earliest:].argmax())

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections import deque
 from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import Connection, Engine
@@ -66,6 +67,7 @@ class Checker:
         self._engine, self._destinations = engine, destinations
         self._awake_since = self._last = datetime.now(UTC)
         self._not_before = 0.0
+        self._durations = deque([0.0], maxlen=3)
 
     def check(self, _: threading.Event) -> None:
         now, started = datetime.now(UTC), time.monotonic()
@@ -77,7 +79,9 @@ class Checker:
             silence = now - self._awake_since >= WAKING
             check_alerts(connection, now, self._destinations, silence)
         self._last = now
-        self._not_before = started + min((time.monotonic() - started) / CPU_SHARE, LONGEST_PAUSE)
+        # The quickest of the last few, so that one check that was held up delays no alert.
+        self._durations.append(time.monotonic() - started)
+        self._not_before = started + min(min(self._durations) / CPU_SHARE, LONGEST_PAUSE)
 
     def check_watches(self, stop: threading.Event) -> None:
         more = True
