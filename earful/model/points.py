@@ -67,7 +67,9 @@ def point_spans(tokens: Tokens, features: Array) -> tuple[Array, Array]:
     first, stop = np.flatnonzero(edges[:-1] & within), np.flatnonzero(edges[1:] & within) + 1
     sums = np.concatenate([[0], chance.cumsum()])
     sure = sums[stop] - sums[first] - DOUBT >= POINT_THRESHOLD * (stop - first)
-    return first[sure], stop[sure]
+    # A doubtful word can hold a point together, but at either end it is only an "and" or a "but".
+    likely = np.flatnonzero(chance >= 0.5)
+    return likely[likely.searchsorted(first[sure])], likely[likely.searchsorted(stop[sure]) - 1] + 1
 
 
 def decode_points(texts: list[str], tokens: Tokens, features: Array) -> list[list[Point]]:

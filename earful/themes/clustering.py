@@ -8,10 +8,12 @@ from earful.themes.space import NO_THEME, Array, direction, nearest
 LINKED_POINTS = 4000
 ROUNDS = 3
 # Groups whose centres are more similar than this say the same thing.
-SAME_THEME = 0.75
+SAME_THEME = 0.77
 # The first cut makes this many groups for each square root of the number of points.
-GROUPS_PER_ROOT = 0.7
-MOST_GROUPS = 200
+GROUPS_PER_ROOT = 0.6
+FEWEST_GROUPS, MOST_GROUPS = 20, 200
+# With few points there are fewer groups still, so that each has about this many.
+POINTS_PER_GROUP = 10
 SMALLEST_GROUP = 3
 
 
@@ -39,26 +41,33 @@ def cut(units: Array, mean: Array, count: int) -> Array:
 
 
 def _joined(units: Array, mean: Array, groups: Array) -> Array:
-    """The centres that remain when the most similar two are joined, again and again."""
-    centres, sizes = centres_of(units, groups), np.unique_counts(groups[groups != NO_THEME]).counts
-    while len(centres) > 1:
-        directions = direction(centres, mean)
-        similarities = np.triu(directions @ directions.T, 1)
-        pair = list(np.unravel_index(similarities.argmax(), similarities.shape))
-        if similarities[*pair] < SAME_THEME:
+    """The groups that remain when the most similar two are joined, again and again."""
+    points, groups = direction(units, mean), groups.copy()
+    numbers, sizes = np.unique_counts(groups[groups != NO_THEME])
+    sums = centres_of(points, groups) * sizes[:, None]
+    while len(numbers) > 1:
+        # A small group's centre is noisy, which makes it seem unlike any other. Its length without
+        # each point's product with itself is free of that noise.
+        pairs = (sums**2).sum(1) - sizes
+        lengths = np.where(sizes > 1, pairs * sizes / np.maximum(sizes - 1, 1), 1).clip(1e-3) ** 0.5
+        similarities = np.triu(sums @ sums.T / np.outer(lengths, lengths), 1)
+        one, other = np.unravel_index(similarities.argmax(), similarities.shape)
+        if similarities[one, other] < SAME_THEME:
             break
-        centres[pair[0]] = np.average(centres[pair], 0, sizes[pair])
-        sizes[pair[0]] = sizes[pair].sum()
-        centres, sizes = np.delete(centres, pair[1], 0), np.delete(sizes, pair[1])
-    return centres
+        groups[groups == numbers[other]] = numbers[one]
+        sums[one], sizes[one] = sums[one] + sums[other], sizes[one] + sizes[other]
+        numbers, sums, sizes = (np.delete(each, other, 0) for each in (numbers, sums, sizes))
+    return groups
 
 
 def cluster(units: Array, mean: Array) -> Array:
     """The centres of the themes in these points."""
     if len(units) < SMALLEST_GROUP:
         return units[:0]
-    count = min(round(GROUPS_PER_ROOT * len(units) ** 0.5), MOST_GROUPS)
-    groups = refined(units, mean, _joined(units, mean, cut(units, mean, count)))
+    fewest = min(FEWEST_GROUPS, len(units) / POINTS_PER_GROUP)
+    count = round(min(max(GROUPS_PER_ROOT * len(units) ** 0.5, fewest), MOST_GROUPS))
+    groups = _joined(units, mean, cut(units, mean, count))
+    groups = refined(units, mean, centres_of(units, groups))
     sizes = np.unique_counts(groups[groups != NO_THEME]).counts
     centres: Array = centres_of(units, groups)[sizes >= SMALLEST_GROUP]
     return centres

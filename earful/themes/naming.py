@@ -11,6 +11,8 @@ import numpy as np
 from earful.themes.phrases import lemmas, phrases_for
 from earful.themes.space import Array, centred, unit
 
+# Handles, links, and a conjunction that joined the quote to the rest of its sentence.
+CLUTTER = re.compile(r"@\w+|https?://\S+|^(and|but)\b|\b(and|but|or|because)\W*$", re.IGNORECASE)
 LONGEST_NAME = 60
 CANDIDATES = 60
 QUOTES_READ = 400
@@ -30,7 +32,7 @@ Candidate = tuple[float, str, int | None]
 
 
 def _tidied(quote: str) -> str:
-    words = " ".join(re.sub(r"@\w+|https?://\S+", "", quote).split()).strip(".,;:!- ")
+    words = " ".join(CLUTTER.sub("", quote).split()).strip(".,;:!- ")
     words = words.lower() if words.isupper() else words
     if len(words) > LONGEST_NAME:
         words = words[:LONGEST_NAME].rsplit(" ", 1)[0] + "…"

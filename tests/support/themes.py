@@ -22,7 +22,7 @@ def _direction(word):
 def vector_of(word):
     """Far for "crash" and "login", near for "login_code" and "login_link", nearest for "crash7"."""
     first, *finer = re.sub(r"\d", "", word.lower()).split("_")
-    vector = _direction(first) + 0.45 * sum(map(_direction, finer)) + 0.2 * _direction(word)
+    vector = _direction(first) + 0.33 * sum(map(_direction, finer)) + 0.2 * _direction(word)
     return np.rint(127 * vector / np.abs(vector).max()).astype(np.int8).tobytes()
 
 
