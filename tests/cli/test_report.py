@@ -112,8 +112,9 @@ def test_topics_are_tidied_from_the_command_line(earful):
 
 def test_changes_prints_parts_that_add_up(earful):
     lines = earful("changes", "--since", "2026-03-02", "--until", "2026-03-02").splitlines()
-    assert lines[0] == "Net fell from +0.00 to -1.00, which is within noise."
-    assert [line.split()[:2] for line in lines[5:]] == [
+    assert lines[0] == "There are no themes to compare yet."
+    assert lines[2] == "Net fell from +0.00 to -1.00, which is within noise."
+    assert [line.split()[:2] for line in lines[7:]] == [
         ["screen", "-0.750"],
         ["battery", "-0.250"],
         ["(all)", "-1.000"],

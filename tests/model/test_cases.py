@@ -1,6 +1,7 @@
 """Inputs that broke other tools, on the bundled model. It was trained on none of them."""
 
 import numpy as np
+import pandas
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -147,6 +148,8 @@ def test_wrong_calls_are_refused(analyzer):
         analyzer.analyze(["x" * 100_001])
     with pytest.raises(TypeError, match="list"):
         analyzer.analyze("one text")
+    with pytest.raises(TypeError, match="one column"):
+        analyzer.analyze(pandas.DataFrame({"text": ["Great food"]}))
 
 
 def test_only_the_exact_span_counts():

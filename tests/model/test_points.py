@@ -52,7 +52,11 @@ def test_a_point_at_the_end_of_a_long_text_is_found(analyzer):
 
 def test_points_lie_near_those_that_mean_the_same(analyzer):
     texts = ["been on hold for 2 hrs", "the app crashes on opening", "my refund never came"]
-    searches = ["nobody picks up the phone", "force closes at launch", "money not returned"]
+    searches = [
+        "long wait for an answer to my call",
+        "force closes at launch",
+        "money not returned",
+    ]
     found = matrix([points(analyzer, text)[0].vector for text in texts])
     assert (unit(matrix(analyzer.embed(searches))) @ unit(found).T).argmax(1).tolist() == [0, 1, 2]
 

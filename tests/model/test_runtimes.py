@@ -20,6 +20,7 @@ from earful.model.labels import read_texts
 from earful.model.metrics import score_predictions
 from earful.model.runtimes import cuda as runtime_cuda
 from earful.model.runtimes.cuda import CudaRuntime
+from earful.model.runtimes.torch import pick_device
 from earful.model.tokens import ADDRESS, may_hold_address
 from earful.types import Label
 from tests.support.machine import wait_for
@@ -126,6 +127,14 @@ def test_out_of_memory_shrinks_the_batch_and_loses_nothing(as_on_gpu, expected, 
     room = 0
     with pytest.raises(EarfulError, match="no memory"):
         spans(as_on_gpu)
+
+
+def test_a_gpu_that_torch_has_no_kernels_for_is_passed_over(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch, "ones", Mock(side_effect=RuntimeError("no kernel image\nmore")))
+    assert pick_device("auto").type == "cpu"
+    with pytest.raises(EarfulError, match=r"cannot run on this GPU: no kernel image\.$"):
+        pick_device("cuda")
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")

@@ -260,10 +260,20 @@ def test_commands_say_what_follows_a_switch(cli, model, monkeypatch):
     assert "retraining needs earful's" in cli("status")
 
 
+def test_a_model_whose_vectors_are_in_another_space_is_refused(settings, tmp_path, monkeypatch):
+    config = read_config(folder := shutil.copytree(BUNDLED, tmp_path / "mine"))
+    write_config(folder, replace(config, space="another"))
+    monkeypatch.setattr(registry, "BUNDLED", BUNDLED)
+    with pytest.raises(EarfulError, match="cannot be compared"):
+        registry.load(folder, settings)
+
+
 def test_evaluate_and_domains_name_the_live_models_embeddings(inline, go_live, tmp_path):
     config = read_config(folder := shutil.copytree(BUNDLED, tmp_path / "mine"))
     *domains, last = config.domains
-    write_config(folder, replace(config, version="mine", domains=domains, sources=[last]))
+    write_config(
+        folder, replace(config, version="mine", domains=domains, sources=[last], space=None)
+    )
     go_live(folder)
     (tmp_path / "one.jsonl").write_text('{"text": "Fine.", "aspects": []}')
     said = inline("evaluate", "--general-check", "--live").stderr

@@ -102,6 +102,8 @@ export class Editor {
 
   async send(aspects) {
     const unread = aspects && !this.changed && performance.now() - this.openedAt < READING_MS;
+    // The second click of a double click has taken the focus from the new comment's words.
+    if (unread) this.focus();
     if (this.node.ariaBusy || unread) return;
     this.node.ariaBusy = true;
     try {
