@@ -19,6 +19,8 @@ WORD_THRESHOLD, POINT_THRESHOLD = 0.3, 0.65
 BEGIN_BIAS = 1.0
 # Taken from the sum of the chances in a point, so that a short one must be surer than a long one.
 DOUBT = 0.2
+# The logit above which a flag is set. At this value it is set about as often as in the dev labels.
+FLAG_THRESHOLD = -1.0
 
 
 def softmax(logits: Array) -> Array:
@@ -81,7 +83,7 @@ def decode_points(texts: list[str], tokens: Tokens, features: Array) -> list[lis
         tokens.starts[first].tolist(),
         tokens.ends[stop - 1].tolist(),
         means[:, KIND].argmax(1).tolist(),
-        (means[:, FLAGS] > 0).tolist(),
+        (means[:, FLAGS] > FLAG_THRESHOLD).tolist(),
         packed(means[:, VECTOR]),
         strict=True,
     ):

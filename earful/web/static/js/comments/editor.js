@@ -23,6 +23,8 @@ export class Editor {
     this.problem = p({ class: "advice", role: "alert" });
     this.takeBack = button({ class: "plain" }, () => this.send(), "Take back");
     this.save = button({ class: "primary" }, () => this.send(this.aspects));
+    // The second click of a double click must not take the focus from the next comment's words.
+    this.save.addEventListener("mousedown", (event) => event.preventDefault());
     this.node = div({ class: "editor", onkeydown: (event) => this.pressed(event) },
       this.picker.node,
       div({ class: "tools" }, this.status, div(this.choices, this.remove)),
@@ -102,8 +104,6 @@ export class Editor {
 
   async send(aspects) {
     const unread = aspects && !this.changed && performance.now() - this.openedAt < READING_MS;
-    // The second click of a double click has taken the focus from the new comment's words.
-    if (unread) this.focus();
     if (this.node.ariaBusy || unread) return;
     this.node.ariaBusy = true;
     try {
