@@ -23,6 +23,7 @@ PARTS = {
     "interfaces": interfaces.measure,
     "latency": latency.measure,
     "sizing": sizing.measure,
+    "plain": yardsticks.measure_plain,
     "yardsticks": yardsticks.measure,
     "idle": starts.measure_idle,
     "starts": starts.measure,

@@ -1,6 +1,6 @@
 """Runs a command as if this x86 CPU had only AVX2, by answering its `cpuid` questions for it.
 
-python -m benchmarks.without_vnni python -m benchmarks yardsticks
+python -m benchmarks.without_vnni python -m benchmarks plain
 """
 
 import os

@@ -12,7 +12,7 @@ import numpy as np
 import earful
 from benchmarks.accuracy import f1
 from benchmarks.speed.bench import Bench, seconds, texts
-from benchmarks.speed.peers import Peers
+from benchmarks.speed.peers import Peers, prepare
 from earful.model.analyzer import Analyzer
 from earful.model.cores import usable_cores
 from earful.model.folder import BUNDLED
@@ -58,19 +58,34 @@ def _setfit_f1(peers: Peers, labels: list[Label]) -> float:
     return score_predictions(labels, list(map(placed, labels, found))).f1
 
 
-def _compare(bench: Bench) -> float:
+def _rates(bench: Bench, peers: Peers, names: list[str]) -> dict[str, list[float]]:
+    """Texts a second in each of three rounds, which the systems take in turns."""
     analyzer, shrink = bench.analyzer, bench.size(1, 10)
-    labels = read_labels(DATA / "general/test.jsonl")[: bench.size(1500, 30)]
-    rates: dict[str, list[float]] = {name: [] for name in ("earful", *PEERS)}
+    rates: dict[str, list[float]] = {name: [] for name in ("earful", *names)}
+    for name in names:
+        peers.ask(name, texts(8))
+    for turn in range(bench.size(3, 1)):
+        batch = texts(3000 // shrink)
+        rates["earful"].append(len(batch) / seconds(lambda b=batch: analyzer.read(b)))
+        for name in names:
+            count = PEERS[name][1]
+            some = batch[turn * count :][: count // shrink]
+            rates[name].append(len(some) / peers.ask(name, some)[0])
+    return rates
+
+
+def measure_plain(bench: Bench) -> None:
     with Peers() as peers:
-        for name in PEERS:
-            peers.ask(name, texts(8))
-        for turn in range(bench.size(3, 1)):
-            batch = texts(3000 // shrink)
-            rates["earful"].append(len(batch) / seconds(lambda b=batch: analyzer.read(b)))
-            for name, (_, count, _, _) in PEERS.items():
-                some = batch[turn * count :][: count // shrink]
-                rates[name].append(len(some) / peers.ask(name, some)[0])
+        ours, theirs = map(median, _rates(bench, peers, ["plain"]).values())
+    print(f"earful {ours:,.0f} texts/s, plain bert-base {theirs:.1f}: {ours / theirs:.1f}×")
+
+
+def _compare(bench: Bench) -> float:
+    analyzer = bench.analyzer
+    labels = read_labels(DATA / "general/test.jsonl")[: bench.size(1500, 30)]
+    prepare()
+    with Peers() as peers:
+        rates = _rates(bench, peers, list(PEERS))
         scores = {"setfit": f"{_setfit_f1(peers, labels):.1f}"}
     ours = median(rates["earful"])
     bench.table("yardsticks", "", "texts/s", "F1", "earful against it", "floor", "goal")

@@ -75,7 +75,7 @@ class Peers(ExitStack):
     """A process that keeps them loaded, and sleeps between questions."""
 
     def __enter__(self) -> "Peers":
-        prepare()
+        made_once("peers", _environment)
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         self._process = self.enter_context(_call("serve", CACHE, usable_cores(), **pipes))
         self.callback(self._process.kill)

@@ -137,13 +137,16 @@ def bertopic(_):
 def serve(cache, cores):
     answers, sys.stdout = sys.stdout, sys.stderr
     torch.set_num_threads(int(cores))
-    systems = {
-        "plain": plain_bert(),
-        "tuned": tuned_bert(cache / "tuned-bert", int(cores)),
-        "setfit": setfit(cache / "setfit"),
+    loaders = {
+        "plain": plain_bert,
+        "tuned": lambda: tuned_bert(cache / "tuned-bert", int(cores)),
+        "setfit": lambda: setfit(cache / "setfit"),
     }
+    systems = {}
     for line in sys.stdin:
         system, texts = json.loads(line)
+        if system not in systems:
+            systems[system] = loaders[system]()
         start = time.perf_counter()
         found = systems[system](texts)
         print(json.dumps([time.perf_counter() - start, found]), file=answers, flush=True)
