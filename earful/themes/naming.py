@@ -14,17 +14,19 @@ from earful.themes.space import Array, centred, unit
 # Handles, links, and a conjunction that joined the quote to the rest of its sentence.
 CLUTTER = re.compile(r"@\w+|https?://\S+|^(and|but)\b|\b(and|but|or|because)\W*$", re.IGNORECASE)
 LONGEST_NAME = 60
-CANDIDATES = 60
+CANDIDATES = 150
 QUOTES_READ = 400
 # A name's merit is its similarity to the points, less this much for each word that they should
 # have said and did not. That keeps "Uncomfortable seats" from naming complaints about beds.
 UNSUPPORTED = 0.35
 # A word is fully supported when this share of the points say it, for each unit of its literalness.
 ENOUGH = 0.3
+# A word that customers seldom use themselves still costs this share of `UNSUPPORTED`.
+LEAST_COST = 0.3
 # A phrase that stood for many training points is a general one, and gains this for each tenfold.
 GENERALITY = 0.045
 # A customer's words must fit this much better than a known phrase, since they read worse.
-OWN_WORDS = 0.2
+OWN_WORDS = 0.17
 # A single word, such as "Rooms", seldom says what is wrong.
 ONE_WORD = 0.12
 
@@ -67,7 +69,8 @@ def name(
 
     def unsupported(word: str) -> float:
         literalness = words.get(word, 1.0)
-        return literalness * max(0, 1 - said[word] / len(some) / (ENOUGH * literalness))
+        missing = max(0, 1 - said[word] / len(some) / (ENOUGH * literalness))
+        return missing * (LEAST_COST + (1 - LEAST_COST) * literalness)
 
     def merit(candidate: Candidate) -> float:
         fit, text, _ = candidate
