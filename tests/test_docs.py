@@ -1,6 +1,7 @@
 """The manual matches the program."""
 
 import re
+from itertools import pairwise
 
 from markdown_it import MarkdownIt
 
@@ -37,6 +38,12 @@ def parsed(path):
     return MarkdownIt().enable("table").parse(path.read_text(encoding="utf-8"))
 
 
+def anchors(path):
+    """As GitHub makes them from the headings."""
+    headings = [b.content for a, b in pairwise(parsed(path)) if a.type == "heading_open"]
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 def links(path):
     """The relative links of a page, each as a file and an anchor."""
     for token in parsed(path):
@@ -45,6 +52,16 @@ def links(path):
             if target and ":" not in target:
                 file, _, anchor = target.partition("#")
                 yield (path.parent / file).resolve() if file else path, anchor
+
+
+def test_every_link_leads_somewhere():
+    broken = [
+        f"{path.relative_to(ROOT)}: {file.name}#{anchor}"
+        for path in (*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"))
+        for file, anchor in links(path)
+        if not file.exists() or (anchor and anchor not in anchors(file))
+    ]
+    assert not broken, "\n".join(broken)
 
 
 def test_the_readme_links_to_every_page():
