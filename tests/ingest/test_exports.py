@@ -314,7 +314,7 @@ def test_the_user_is_told_what_was_not_found_and_what_could_be_kept(write):
             "  'id' is not taken for the id, because many comments share a value.",
             "  It has no dates, so its comments count on the day of their first import.",
             "  Not found: id, rating, author, subject.",
-            "  You could also split by 'id', 'branch_town'. To keep one: --tag-column id",
+            "  Not kept as tags: 'id', 'branch_town'. To filter by one: --tag-column id",
         ]
 
 

@@ -52,6 +52,6 @@ def describe(file: CommentTable, brief: bool = False) -> list[str]:
         lines.append(f"Sentences in {_listed(others)} are not read. To read more: {texts}")
     if (others := choice.other_segments) and not brief:
         tag = shlex.join(["--tag-column", others[0]])
-        lines.append(f"You could also split by {_listed(others)}. To keep one: {tag}")
+        lines.append(f"Not kept as tags: {_listed(others)}. To filter by one: {tag}")
     first = f"{file.name}: {describe_format(file)}; {'; '.join(chosen)}."
     return [first, *(f"  {line}" for line in lines)]
