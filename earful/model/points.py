@@ -79,7 +79,7 @@ def decode_points(texts: list[str], tokens: Tokens, features: Array) -> list[lis
     means = span_means(features, first, stop)
     results: list[list[Point]] = [[] for _ in texts]
     for text, start, end, kind, (vague, leaving), vector in zip(
-        (np.searchsorted(tokens.bounds, first, "right") - 1).tolist(),
+        tokens.text_of(first).tolist(),
         tokens.starts[first].tolist(),
         tokens.ends[stop - 1].tolist(),
         means[:, KIND].argmax(1).tolist(),

@@ -154,6 +154,10 @@ class Tokens:
         inputs = Inputs(ids, column < lengths, domain, inside & self.can_end[token])
         return inputs, token, self.owned(rows, len(column)) & self.can_start[token]
 
+    def text_of(self, tokens: Array) -> Array:
+        """The text that each token is in."""
+        return np.searchsorted(self.bounds, tokens, "right") - 1
+
     def opens_word(self) -> Array:
         """As `can_start`, but "I've" and "log-in" are each one word."""
         joins = np.isin(self.ids, self._joiners)

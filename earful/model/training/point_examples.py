@@ -6,6 +6,7 @@ import numpy as np
 
 from earful.model.points import BEGIN, INSIDE, OUTSIDE
 from earful.model.tokens import Array, Tokens
+from earful.model.training.sentence_vectors import unit
 from earful.model.training.soft_labels import SoftLabel, SoftPoint
 from earful.types import KINDS, VECTOR_WIDTH
 
@@ -35,8 +36,7 @@ class PointExamples:
                         self._tags[first], self._tags[first + 1 : last + 1] = BEGIN, INSIDE
         known = sorted({mark.vector for x in labels for mark in x.points if mark.vector})
         chosen = np.random.default_rng(0).permutation(len(known))[:NEIGHBOURS]
-        neighbours = _vectors([known[at] for at in chosen])
-        self._neighbours = neighbours / np.linalg.norm(neighbours, axis=1, keepdims=True)
+        self._neighbours = unit(_vectors([known[at] for at in chosen]))
 
     def batch(self, rows: Array) -> tuple[Array, ...]:
         """The fields of `PointTargets`. A span that leaves its window teaches only its tags."""

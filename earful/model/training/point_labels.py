@@ -57,7 +57,7 @@ def _rehearse(start: Analyzer, labels: list[SoftLabel], domain: str) -> None:
     traits = np.hstack([softmax(means[:, KIND]), 1 / (1 + np.exp(-means[:, FLAGS]))])
     for label in labels:
         label.tagged = [(0, len(label.text))]
-    for at, text in enumerate(np.searchsorted(tokens.bounds, first, "right") - 1):
+    for at, text in enumerate(tokens.text_of(first)):
         span = int(tokens.starts[first[at]]), int(tokens.ends[stop[at] - 1])
         labels[text].points.append(
             SoftPoint(*span, traits[at].tolist(), _stored(means[at, VECTOR]))
