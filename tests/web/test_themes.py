@@ -128,7 +128,7 @@ def test_a_new_theme_shows_what_it_catches_first(fortnight, made_up_vectors, url
     row = page.locator("#comments li").first
     row.locator("summary").click()
     row.get_by_role("button", name="Move to another theme").click()
-    page.get_by_label("Move to", exact=False).last.select_option(label="App crashes")
+    page.get_by_role("combobox", name="Move to").select_option(label="App crashes")
     button(page, "Move").click()
     expect(row.locator(".badge")).to_have_text("App crashes")
     row.locator("summary").click()
