@@ -73,7 +73,7 @@ def load(folder: Path, settings: Settings) -> Analyzer:
     if analyzer.config.space not in (None, read_config(BUNDLED).space):
         raise EarfulError(
             f"The points of the model in {folder} cannot be compared with those of other models. "
-            "Train it from the bundled model, or without `gist_encoder`."
+            "Train it from the bundled model, or name that one in the recipe's `space`."
         )
     return analyzer
 

@@ -113,18 +113,10 @@ def test_the_gate_notices_points_and_vectors_that_drift(analyzer):
     assert "themes have drifted" in measure_drift(before, changed(reversed_vectors)).problem
 
 
-@pytest.fixture(scope="module")
-def tiny(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("points")
-    labels = some_labels(400)
-    for one in labels:
-        (aspect,) = one["aspects"]
-        kind = "praise" if aspect["polarity"] == "positive" else "complaint"
-        span = {"start": aspect["start"], "end": len(one["text"]) - 2}
-        one["points"] = [span | {"kind": kind, "gist": aspect["term"]}]
-    recipe = Recipe(
+def tiny_recipe(folder, data):
+    return Recipe(
         str(folder / "model"),
-        [TrainingSet(write_labels(folder / "train.jsonl", labels))],
+        data,
         encoder=write_encoder(folder / "encoder"),
         gist_encoder=write_encoder(folder / "gists", width=GIST_WIDTH),
         social=True,
@@ -134,7 +126,18 @@ def tiny(tmp_path_factory):
         int8=False,
         device="cpu",
     )
-    train(recipe)
+
+
+@pytest.fixture(scope="module")
+def tiny(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("points")
+    labels = some_labels(400)
+    for one in labels:
+        (aspect,) = one["aspects"]
+        kind = "praise" if aspect["polarity"] == "positive" else "complaint"
+        span = {"start": aspect["start"], "end": len(one["text"]) - 2}
+        one["points"] = [span | {"kind": kind, "gist": aspect["term"]}]
+    train(tiny_recipe(folder, [TrainingSet(write_labels(folder / "train.jsonl", labels))]))
     return folder / "model"
 
 
@@ -158,3 +161,27 @@ def test_training_on_aspects_alone_keeps_the_points_and_their_space(tiny, tmp_pa
     old, new = earful.load(tiny, "cpu"), earful.load(tmp_path / "next", "cpu")
     assert new.config.space == old.config.space
     assert [p.quote for p in points(new, labels[0]["text"])] == ["strap is great"]
+
+
+ONE_POINT = {
+    "text": "awful .",
+    "aspects": [],
+    "points": [{"start": 0, "end": 5, "kind": "complaint", "gist": "awful"}],
+}
+
+
+def test_a_new_encoder_takes_a_teachers_space_and_learns_its_points(tiny, tmp_path):
+    texts = write_labels(tmp_path / "texts.jsonl", some_labels(400))
+    labelled = write_labels(tmp_path / "one.jsonl", [ONE_POINT])
+    data = [TrainingSet(texts, teacher=str(tiny)), TrainingSet(labelled)]
+    recipe = msgspec.structs.replace(tiny_recipe(tmp_path, data), space=str(tiny), epochs=8)
+    train(recipe)
+    student = earful.load(recipe.output, "cpu")
+    assert student.config.space == earful.load(tiny, "cpu").config.space
+    assert [p.quote for p in points(student, "the strap is great .")] == ["strap is great"]
+
+
+def test_a_recipe_that_should_teach_points_needs_some(tmp_path):
+    data = [TrainingSet(write_labels(tmp_path / "aspects.jsonl", some_labels(5)))]
+    with pytest.raises(earful.EarfulError, match="no training file has `points`"):
+        train(tiny_recipe(tmp_path, data))

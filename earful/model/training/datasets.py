@@ -32,7 +32,8 @@ class Dataset(NamedTuple):
     narrower: dict[str, str]
 
 
-def read_datasets(recipe: Recipe, work: Path) -> list[Dataset]:
+def read_datasets(recipe: Recipe, work: Path, space: str | None = None) -> list[Dataset]:
+    """A teacher whose vectors are in `space` marks points as well as aspects."""
     excluded = {line for path in recipe.exclude for line in Path(path).read_text().split()}
     for split in (*recipe.dev, *recipe.test):
         excluded.update(map(fingerprint, read_texts(Path(split.path))))
@@ -53,7 +54,7 @@ def read_datasets(recipe: Recipe, work: Path) -> list[Dataset]:
                 texts = [text for text in mixed if fingerprint(text) not in excluded]
             if data.hardest:
                 texts = hardest(load(recipe.start or BUNDLED), texts, data.domain, data.hardest)
-            _teach(load(data.teacher), texts, data, recipe.temperature, saved)
+            _teach(load(data.teacher), texts, data, recipe.temperature, space, saved)
         soft_labels = (
             msgspec.json.decode(saved.read_bytes(), type=list[SoftLabel])
             if data.teacher
@@ -86,12 +87,17 @@ def _narrower(path: Path, recipe: Recipe) -> dict[str, str]:
 
 
 def _teach(
-    teacher: Analyzer, texts: list[str], data: TrainingSet, temperature: float, saved: Path
+    teacher: Analyzer,
+    texts: list[str],
+    data: TrainingSet,
+    temperature: float,
+    space: str | None,
+    saved: Path,
 ) -> None:
     soft_labels: list[SoftLabel] = []
     for low in tqdm(range(0, len(texts), TEACHER_CHUNK), f"Labelling {data.path}"):
         soft_labels += from_teacher(
-            teacher, texts[low : low + TEACHER_CHUNK], data.domain, temperature
+            teacher, texts[low : low + TEACHER_CHUNK], data.domain, temperature, space
         )
     partial = saved.with_suffix(".partial")
     partial.write_bytes(msgspec.json.encode(soft_labels))

@@ -1,4 +1,4 @@
-"""What a run's texts teach about points: their labels, or else what the model knew before."""
+"""What a run's texts teach about points: their labels, a teacher's, or the model's own."""
 
 import re
 from collections import defaultdict
@@ -7,24 +7,16 @@ from pathlib import Path
 
 import numpy as np
 
+from earful.errors import EarfulError
 from earful.model.analyzer import Analyzer
 from earful.model.folder import BUNDLED
 from earful.model.labels.points import LEAVING, VAGUE, LabelledPoint, PointLabel, read_points
 from earful.model.networks.point_head import LITERAL_SHARE, PointHead
-from earful.model.points import (
-    FLAGS,
-    KIND,
-    VECTOR,
-    point_spans,
-    softmax,
-    span_means,
-    token_features,
-)
 from earful.model.tokens import Array
 from earful.model.training.datasets import TEACHER_CHUNK, Dataset
 from earful.model.training.recipe import Recipe
 from earful.model.training.sentence_vectors import sentence_vectors, unit
-from earful.model.training.soft_labels import SoftLabel, SoftPoint
+from earful.model.training.soft_labels import SoftLabel, SoftPoint, mark_points, stored
 from earful.types import KINDS
 
 CLAUSE = re.compile(r"\w[^.!?,;\n]{8,}")
@@ -39,40 +31,32 @@ def label_points(recipe: Recipe, datasets: Sequence[Dataset], head: PointHead, w
         return
     start = Analyzer(recipe.start or BUNDLED, recipe.device)
     for data, labels, _ in datasets:
-        for low in range(0, len(labels), TEACHER_CHUNK):
-            _rehearse(start, labels[low : low + TEACHER_CHUNK], data.domain)
-
-
-def _stored(vector: Array) -> bytes:
-    return vector.astype(np.float16).tobytes()
+        unmarked = [label for label in labels if not label.tagged]
+        for low in range(0, len(unmarked), TEACHER_CHUNK):
+            _rehearse(start, unmarked[low : low + TEACHER_CHUNK], data.domain)
 
 
 def _rehearse(start: Analyzer, labels: list[SoftLabel], domain: str) -> None:
     """The starting model's own points, which hold them in place while the encoder moves."""
     row = start.config.row(domain) if domain in start.domains else 0
     tokens = start.tokenize([label.text for label in labels], np.full(len(labels), row))
-    features = token_features(tokens, start.run(tokens))
-    first, stop = point_spans(tokens, features)
-    means = span_means(features, first, stop)
-    traits = np.hstack([softmax(means[:, KIND]), 1 / (1 + np.exp(-means[:, FLAGS]))])
-    for label in labels:
-        label.tagged = [(0, len(label.text))]
-    for at, text in enumerate(tokens.text_of(first)):
-        span = int(tokens.starts[first[at]]), int(tokens.ends[stop[at] - 1])
-        labels[text].points.append(
-            SoftPoint(*span, traits[at].tolist(), _stored(means[at, VECTOR]))
-        )
+    mark_points(labels, tokens, start.run(tokens))
 
 
 def _from_labels(encoder: str, datasets: Sequence[Dataset], head: PointHead, work: Path) -> None:
     stated: dict[str, PointLabel] = {}
     for path in dict.fromkeys(dataset.data.path for dataset in datasets):
         stated |= read_points(Path(path))
-    labels = [label for dataset in datasets for label in dataset.labels]
+    labels = [
+        label
+        for dataset in datasets
+        for label in dataset.labels
+        if label.text in stated or not label.tagged
+    ]
     labelled: list[tuple[SoftPoint, str, LabelledPoint]] = []
     for label in labels:
         if known := stated.get(label.text):
-            label.tagged = [(0, len(label.text))]
+            label.tagged, label.points = [(0, len(label.text))], []
             for point in known.points or []:
                 label.points.append(SoftPoint(point.start, point.end, _traits(point)))
                 if point.gist not in (VAGUE, LEAVING):
@@ -80,6 +64,8 @@ def _from_labels(encoder: str, datasets: Sequence[Dataset], head: PointHead, wor
         else:
             clauses = sorted(CLAUSE.finditer(label.text), key=lambda clause: -len(clause[0]))
             label.points = [SoftPoint(*clause.span()) for clause in clauses[:MOST_CLAUSES]]
+    if not labelled:
+        raise EarfulError("`gist_encoder` is set, but no training file has `points` with gists.")
 
     marks = [mark for label in labels for mark in label.points]
     quotes = [label.text[m.start : m.end] for label in labels for m in label.points]
@@ -91,9 +77,9 @@ def _from_labels(encoder: str, datasets: Sequence[Dataset], head: PointHead, wor
     if not axes.any():
         _fit_space(np.vstack([gists, literals]), centre, axes)
     for mark, literal in zip(marks, unit((literals - centre) @ axes), strict=True):
-        mark.literal = _stored(literal)
+        mark.literal = stored(literal)
     for (mark, _, _), gist in zip(labelled, unit((gists - centre) @ axes), strict=True):
-        mark.vector = _stored(gist + LITERAL_SHARE * np.frombuffer(mark.literal or b"", np.float16))
+        mark.vector = stored(gist + LITERAL_SHARE * np.frombuffer(mark.literal or b"", np.float16))
 
 
 def _traits(point: LabelledPoint) -> list[float]:

@@ -30,7 +30,8 @@ class TrainingSet(Split, forbid_unknown_fields=True):
     limit: Positive | None = None
     # Use only so many of the texts, drawn at random.
     sample: Positive | None = None
-    # A model folder that labels the texts. Aspects in the file are then ignored.
+    # A model folder that labels the texts. Aspects in the file are then ignored. It marks their
+    # points too, if it shares the model's space.
     teacher: str | None = None
     # For the teacher, in place of the file's texts: this many tries at mixing new ones from them.
     remixed: Count = 0
@@ -61,6 +62,8 @@ class Recipe(msgspec.Struct, forbid_unknown_fields=True):
     silu: bool = False
     # A sentence encoder, whose vectors for the files' gists the model learns to give its points.
     gist_encoder: str | None = None
+    # A model folder. A model that had no points takes this one's space of vectors.
+    space: str | None = None
     # Give each emoji a token that is trained, and read the words of a hashtag apart.
     social: bool = False
     # Domains that are saved as copies of `general`.
@@ -98,6 +101,8 @@ class Recipe(msgspec.Struct, forbid_unknown_fields=True):
             raise ValueError("`vectors` takes the place of `encoder` and `start`")
         if self.design and not self.is_fresh:
             raise ValueError("`design` needs `encoder` or `vectors`, and no `start`")
+        if self.space and not self.gist_encoder:
+            raise ValueError("`space` needs `gist_encoder`")
         if self.layers and not self.encoder:
             raise ValueError("`layers` needs `encoder`")
         for data in self.train:

@@ -50,7 +50,7 @@ def train(recipe: Recipe) -> list[tuple[Split, Scores]]:
     test = [(split, read_labels(Path(split.path))) for split in recipe.test]
 
     work = _work_folder(recipe)
-    datasets = read_datasets(recipe, work)
+    datasets = read_datasets(recipe, work, network.points.space if network.points else None)
     sizes = [len(dataset.labels) for dataset in datasets]
     if network.points:
         label_points(recipe, datasets, network.points, work)

@@ -8,7 +8,17 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from earful.model.analyzer import Analyzer
-from earful.model.points import softmax
+from earful.model.points import (
+    FLAGS,
+    KIND,
+    VECTOR,
+    point_spans,
+    softmax,
+    span_means,
+    token_features,
+)
+from earful.model.runtimes.streams import BatchResult
+from earful.model.tokens import Array, Tokens
 from earful.types import POLARITIES, Label
 
 # A teacher's chances below this count as none, which keeps soft labels small.
@@ -57,15 +67,38 @@ def from_label(label: Label) -> SoftLabel:
     return SoftLabel(label.text, starts, [(aspect.end, 1.0) for aspect in label.aspects])
 
 
+def stored(vector: Array) -> bytes:
+    return vector.astype(np.float16).tobytes()
+
+
+def mark_points(labels: list[SoftLabel], tokens: Tokens, batches: list[BatchResult]) -> None:
+    """Gives each label the points that a model found in its text."""
+    features = token_features(tokens, batches)
+    first, stop = point_spans(tokens, features)
+    means = span_means(features, first, stop)
+    traits = np.hstack([softmax(means[:, KIND]), 1 / (1 + np.exp(-means[:, FLAGS]))])
+    for label in labels:
+        label.tagged = [(0, len(label.text))]
+    for at, text in enumerate(tokens.text_of(first)):
+        span = int(tokens.starts[first[at]]), int(tokens.ends[stop[at] - 1])
+        labels[text].points.append(SoftPoint(*span, traits[at].tolist(), stored(means[at, VECTOR])))
+
+
 def from_teacher(
-    teacher: Analyzer, texts: list[str], domain: str, temperature: float
+    teacher: Analyzer, texts: list[str], domain: str, temperature: float, space: str | None = None
 ) -> list[SoftLabel]:
-    """At temperature 0, the teacher's aspects. Above it, its doubts as well."""
+    """At temperature 0, the teacher's aspects.
+
+    Above it, its doubts as well, and its points if their vectors are in `space`.
+    """
     if not temperature:
         return [from_label(label) for label in map(Label, texts, teacher.analyze(texts, domain))]
     labels = [SoftLabel(text, [], []) for text in texts]
     tokens = teacher.tokenize(texts, np.full(len(texts), teacher.config.row(domain)))
-    for text, token, _, can_start, can_end, outputs in teacher.run(tokens):
+    batches = teacher.run(tokens)
+    if space and space == teacher.config.space:
+        mark_points(labels, tokens, batches)
+    for text, token, _, can_start, can_end, outputs in batches:
         chances = 1 / (1 + np.exp(-outputs.boundaries / temperature))
         polarities = softmax(outputs.polarities / temperature).round(3)
         for row, column in np.argwhere(can_start & (chances[..., 0] >= FAINTEST)):

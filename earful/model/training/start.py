@@ -36,12 +36,22 @@ def starting_point(recipe: Recipe) -> Start:
         tokenizer = add_emoji(network, tokenizer, config)
         config.splits_hashtags = True
     if recipe.gist_encoder and not network.points:
-        network.points = PointHead(network.width)
+        network.points = _new_point_head(network.width, recipe.space)
     for layer in network.modules():
         if isinstance(layer, torch.nn.Dropout) and layer.p and recipe.dropout is not None:
             layer.p = recipe.dropout
     config.format = FORMAT
     return network, tokenizer, config
+
+
+def _new_point_head(width: int, space: str | None) -> PointHead:
+    head = PointHead(width)
+    if space:
+        other = read_network(Path(space), read_config(Path(space))).points
+        if not other:
+            raise EarfulError(f"`space` must be a model that finds points, and {space} does not.")
+        head.centre, head.axes = other.centre, other.axes
+    return head
 
 
 def _fresh(recipe: Recipe) -> Start:
