@@ -4,15 +4,15 @@ import os
 import pytest
 from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
-from playwright.sync_api import sync_playwright
 
 import earful as package
 from earful.cli.main import earful as command_line
 from earful.config import Settings
 from earful.storage.database import open_database
+from tests.support.browser import DESKTOP, chromium, watched_page
 from tests.support.cli import Earful
+from tests.support.database import create_database, drop_database
 from tests.support.kafka import Broker
-from tests.support.machine import program
 
 # A developer's own settings must not lead a test to a real database.
 for variable in [name for name in os.environ if name.startswith("EARFUL_")]:
@@ -35,9 +35,20 @@ _numbers = itertools.count()
 
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
-    """One real PostgreSQL for all tests."""
+    """One real PostgreSQL for the tests of this process. Those that crash one start their own."""
     with open_database(Settings(home=str(tmp_path_factory.mktemp("server")))) as engine:
-        yield engine.execution_options(isolation_level="AUTOCOMMIT")
+        server = engine.execution_options(isolation_level="AUTOCOMMIT")
+        with server.connect() as connection:
+            connection.exec_driver_sql("ALTER SYSTEM SET fsync = off")
+            connection.exec_driver_sql("SELECT pg_reload_conf()")
+        yield server
+
+
+@pytest.fixture(scope="session")
+def migrated(server):
+    """The name of a database to copy, since that is much quicker than migrating another."""
+    with open_database(Settings(database_url=create_database(server, "migrated"))):
+        return "migrated"
 
 
 @pytest.fixture
@@ -45,20 +56,20 @@ def new_database(server):
     """Makes an empty database, and returns its URL."""
     names = []
 
-    def create():
+    def create(template="template1"):
         names.append(f"test_{next(_numbers)}")
-        with server.connect() as connection:
-            connection.exec_driver_sql(f"CREATE DATABASE {names[-1]}")
-        return f"postgresql://earful@/{names[-1]}?host={server.url.query['host']}"
+        return create_database(server, names[-1], template)
 
     yield create
-    with server.connect() as connection:
-        for name in names:
-            connection.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
+    for name in names:
+        drop_database(server, name)
 
 
 @pytest.fixture
-def database_url(new_database):
+def database_url(request, new_database):
+    """Without any tables, unless the test also uses `engine`."""
+    if "engine" in request.fixturenames:
+        return new_database(request.getfixturevalue("migrated"))
     return new_database()
 
 
@@ -101,19 +112,14 @@ def analyzer():
 
 @pytest.fixture(scope="module")
 def browser():
-    path = program("chromium", "google-chrome")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
+    with chromium() as browser:
+        yield browser
 
 
 @pytest.fixture
 def page(browser):
-    """Fails the test on any script error."""
-    page, errors = browser.new_page(), []
-    page.on("pageerror", lambda error: errors.append(error))
-    yield page
-    page.close()
-    assert errors == []
+    with watched_page(browser, **DESKTOP) as page:
+        yield page
 
 
 @pytest.fixture(scope="session")

@@ -10,6 +10,7 @@ from earful.storage.state import forget_everything
 from earful.workers import collect
 from earful.workers.delivery import LiveFeed
 from tests.connectors.rig import Rig
+from tests.support.database import create_database
 from tests.support.machine import wait_for
 
 
@@ -29,15 +30,13 @@ def loopback_only(monkeypatch):
 @pytest.fixture
 def within_one_day():
     """A budget starts afresh at midnight UTC, so a test of one does not start just before."""
-    wait_for(lambda: time.time() % 86400 < 86400 - 45)
+    wait_for(lambda: time.time() % 86400 < 86400 - 120, 130)
 
 
 @pytest.fixture(scope="session")
-def feeds_database(server):
+def feeds_database(server, migrated):
     """One for all these tests, since emptying it is quicker than making another."""
-    with server.connect() as connection:
-        connection.exec_driver_sql("CREATE DATABASE feeds")
-    url = f"postgresql://earful@/feeds?host={server.url.query['host']}"
+    url = create_database(server, "feeds", migrated)
     with open_database(Settings(database_url=url)) as engine:
         yield engine
 

@@ -24,8 +24,6 @@ from tests.support.correcting import correct_comment
 from tests.support.database import assert_totals_equal_recount, rows
 from tests.support.machine import wait_for
 
-expect.set_options(timeout=60_000)
-
 
 @pytest.fixture
 def running(engine, settings, monkeypatch):

@@ -11,6 +11,18 @@ from tests.support.themes import assert_theme_totals_equal_recount, marked_point
 MARKS = {"+": "positive", "-": "negative", "~": "neutral"}
 
 
+def create_database(server, name, template="template1"):
+    """Returns its URL."""
+    with server.connect() as connection:
+        connection.exec_driver_sql(f"CREATE DATABASE {name} TEMPLATE {template}")
+    return f"postgresql://earful@/{name}?host={server.url.query['host']}"
+
+
+def drop_database(server, name):
+    with server.connect() as connection:
+        connection.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
+
+
 def read_marks(items):
     """Stands in for the model: "+screen -battery" is an aspect and a point of each side."""
     for _, comment in items:

@@ -15,6 +15,7 @@ from cryptography.hazmat.primitives import serialization as keys
 from kafka import KafkaAdminClient
 from kafka.errors import KafkaError
 
+from earful.storage.embedded.locks import locked
 from tests.support.machine import ROOT, free_port, program, wait_for
 
 COMPOSE = yaml.safe_load((ROOT / "deploy/compose.yaml").read_text())
@@ -29,8 +30,8 @@ POM = f"""<project><modelVersion>4.0.0</modelVersion>
 
 def _jars():
     cache = platformdirs.user_cache_path("earful-tests", ensure_exists=True)
-    if not (cache / f"kafka-{VERSION}").exists():
-        with tempfile.TemporaryDirectory(dir=cache) as work:
+    with locked(cache / "lock"), tempfile.TemporaryDirectory(dir=cache) as work:
+        if not (cache / f"kafka-{VERSION}").exists():
             Path(work, "pom.xml").write_text(POM)
             copy = [
                 "dependency:copy-dependencies",

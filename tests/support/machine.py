@@ -14,8 +14,12 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 DATA = Path(os.getenv("TEST_DATA", ROOT.parent / "shared" / "data"))
-# Below those that the system hands out, so no other socket takes one before its server binds it.
-_PORTS = itertools.count(random.SystemRandom().randrange(12_000, 30_000))
+_WORKER = int(os.getenv("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+_WORKERS = int(os.getenv("PYTEST_XDIST_WORKER_COUNT", "1"))
+# Below those that the system hands out, and apart from those of pytest's other processes, so that
+# no other socket takes one before its server binds it.
+_START = random.SystemRandom().randrange(12_000, 30_000)
+_PORTS = (port for port in itertools.count(_START) if port % _WORKERS == _WORKER % _WORKERS)
 
 
 def public_data(name):

@@ -5,21 +5,17 @@ from contextlib import ExitStack, contextmanager
 
 import httpx
 import pytest
-from playwright.sync_api import expect, sync_playwright
 
 from earful.broker.inbox import Inbox
 from earful.config import Settings
-from earful.storage.database import open_database
+from earful.storage.database import open_database, retry
 from earful.storage.state import forget_everything, use_time_zone
 from earful.web.app import create_app
 from earful.web.server import Dashboard
-from tests.support.machine import program
+from tests.support.browser import DESKTOP, PHONE, chromium, watched_page
+from tests.support.database import create_database, drop_database
+from tests.support.machine import wait_for
 from tests.web.sample import store_fortnight
-
-expect.set_options(timeout=60_000)
-
-DESKTOP = {"viewport": {"width": 1280, "height": 800}}
-PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
 
 
 @contextmanager
@@ -37,12 +33,9 @@ def serving(engine, settings):
 
 
 @pytest.fixture(scope="package")
-def database_url(server):
-    with server.connect() as connection:
-        connection.exec_driver_sql("CREATE DATABASE dashboard")
-    yield f"postgresql://earful@/dashboard?host={server.url.query['host']}"
-    with server.connect() as connection:
-        connection.exec_driver_sql("DROP DATABASE dashboard WITH (FORCE)")
+def database_url(server, migrated):
+    yield create_database(server, "dashboard", migrated)
+    drop_database(server, "dashboard")
 
 
 @pytest.fixture(scope="package")
@@ -59,10 +52,17 @@ def shared(database_url, home):
 
 @pytest.fixture
 def engine(shared):
-    with shared[0].begin() as connection:
-        forget_everything(connection)
-        use_time_zone(connection, "UTC")
-    return shared[0]
+    engine, _ = shared
+
+    def empty():
+        with engine.begin() as connection:
+            forget_everything(connection)
+            use_time_zone(connection, "UTC")
+
+    # The last test's page may have left requests under way, with which emptying could deadlock.
+    wait_for(lambda: not engine.pool.checkedout())
+    retry(empty)
+    return engine
 
 
 @pytest.fixture
@@ -93,26 +93,17 @@ def fortnight(engine):
 
 @pytest.fixture(scope="package")
 def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program("chromium", "google-chrome"))
-
-
-def _page(browser, device):
-    """Fails the test on any script error, and on any request that the server could not answer."""
-    with browser.new_context(**device) as context:
-        context.set_default_timeout(60_000)
-        page, errors = context.new_page(), []
-        page.on("pageerror", lambda error: errors.append(error))
-        page.on("response", lambda answer: answer.status < 500 or errors.append(answer.url))
-        yield page
-    assert errors == []
+    with chromium() as browser:
+        yield browser
 
 
 @pytest.fixture
 def page(browser, url):
-    yield from _page(browser, DESKTOP)
+    with watched_page(browser, **DESKTOP) as page:
+        yield page
 
 
 @pytest.fixture
 def phone(browser, url):
-    yield from _page(browser, PHONE)
+    with watched_page(browser, **PHONE) as page:
+        yield page
