@@ -1,8 +1,6 @@
 import re
 import stat
 
-import httpx
-
 from earful.broker.inbox import Inbox
 from earful.config import Settings
 from earful.storage.database import open_database
@@ -45,7 +43,7 @@ def test_health_and_metrics(earful, engine, server):
     earful.start("worker")
     url, login = f"http://127.0.0.1:{port}", {"Authorization": "Bearer sesame"}
     assert wait_for(lambda: answer(f"{url}/health")).status_code == 200
-    assert httpx.get(f"{url}/metrics").status_code == 401
+    assert answer(f"{url}/metrics").status_code == 401
 
     Inbox(engine).publish([Comment("s", "1", "Great camera")], "live")
     with engine.begin() as connection:
@@ -56,7 +54,7 @@ def test_health_and_metrics(earful, engine, server):
         "earful_backlog_messages 0.0",
         "earful_latency_seconds_count 1.0",
     }
-    wait_for(lambda: lines < set(httpx.get(f"{url}/metrics", headers=login).text.splitlines()))
+    wait_for(lambda: lines < set(answer(f"{url}/metrics", headers=login).text.splitlines()))
 
     name = engine.url.database
     with server.connect() as connection:
@@ -64,7 +62,7 @@ def test_health_and_metrics(earful, engine, server):
         connection.exec_driver_sql(
             f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '{name}'"
         )
-        wait_for(lambda: httpx.get(f"{url}/health").status_code == 503)
+        wait_for(lambda: answer(f"{url}/health").status_code == 503)
         connection.exec_driver_sql(f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")
     Inbox(engine).publish([Comment("s", "2", "Great camera")], "live")
     wait_for(lambda: len(snapshot(engine)["comments"]) == 2)

@@ -21,10 +21,8 @@ from tests.connectors.rig import fill, source
 from tests.support.database import rows
 from tests.support.machine import ROOT, wait_for
 
-END_SESSIONS = """
-    SELECT pg_terminate_backend(pid, 10000) FROM pg_locks
-    WHERE locktype = 'advisory' AND objsubid = 2 AND classid = x'66656564'::int
-"""
+LEASES = "FROM pg_locks WHERE locktype = 'advisory' AND objsubid = 2 AND classid = x'66656564'::int"
+END_SESSIONS = f"SELECT pg_terminate_backend(pid, 10000) {LEASES}"
 
 
 def test_without_connectors_there_is_nothing_to_run():
@@ -193,7 +191,8 @@ def test_a_source_that_is_erased_stops_collecting(rig, caplog):
     wait_for(lambda: "was erased" in caplog.text)
     for table in ("feeds", "feed_items"):
         assert rows(rig.engine, f"SELECT * FROM earful.{table}") == []
-    assert rows(rig.engine, END_SESSIONS) == []
+    # The server frees a lock only a moment after its session closes.
+    wait_for(lambda: not rows(rig.engine, f"SELECT pid {LEASES}"))
 
 
 def test_the_documented_plugin_works_through_the_entry_point(rig, tmp_path, monkeypatch):

@@ -9,6 +9,7 @@ from earful.config import SourceSettings
 from earful.insights.alerts.health import AlertHealth
 from earful.storage.write.rejects import set_aside
 from earful.types import Comment, Reject
+from tests.support.browser import watched_page
 from tests.support.database import put
 from tests.web.sample import button, headline, link
 
@@ -90,8 +91,7 @@ def test_watch_words_are_added_and_removed(url, page):
 
 
 def test_it_works_behind_the_password_and_remembers_the_dark(fortnight, serve, browser):
-    with browser.new_context(http_credentials={"username": "me", "password": "sesame"}) as context:
-        page = context.new_page()
+    with watched_page(browser, http_credentials={"username": "me", "password": "sesame"}) as page:
         page.goto(serve(web_password="sesame"))
         button(page, "Switch between light and dark").click()
         page.reload()

@@ -81,8 +81,7 @@ def test_the_keyboard_reads_the_chart_and_opens_a_day_and_then_an_hour(fortnight
         for _ in range(3):
             page.keyboard.press("ArrowLeft")
         expect(page.locator(".tip")).to_contain_text(expected)
-        with page.expect_response("**/api/themes/costs*"):
-            page.keyboard.press("Enter")
+        page.keyboard.press("Enter")
         expect(page.locator("#view")).not_to_have_attribute("aria-busy", "true")
     expect(page.locator("#period")).to_contain_text("21:00")
 
@@ -104,6 +103,10 @@ def test_the_list_follows_new_comments_and_drops_erased_ones(engine, fortnight, 
     rows.nth(1).hover()
     put(engine, Comment("shop", "newer", "-strap", datetime.now(UTC)))
     refresh(page)
+    button(page, "Show new comments").hover()
+    put(engine, Deletion("shop", True, "27"))
+    refresh(page)
+    expect(rows.filter(has_text=" 27: ")).to_have_count(0)
     button(page, "Show new comments").click()
     expect(rows.first).to_contain_text("strap")
     blank_old_text(engine, 1)

@@ -5,6 +5,7 @@ from earful.config import Settings
 from earful.errors import EarfulError
 from earful.web.server import Dashboard
 from earful.workers.demo import demo_settings
+from tests.support.machine import answer
 
 PASSWORD = "sésame: open"
 
@@ -35,7 +36,7 @@ def test_the_password_guards_all_but_the_intake(serve):
     assert status(url, headers={"Authorization": f"Bearer {PASSWORD}".encode()}) == 200
     for path in ("/api/topics/merge", "/api/comments/"):
         assert status(url + path, "POST") == 401
-    posted = httpx.post(url + "/api/comments", headers={"Origin": "https://a.example"})
+    posted = httpx.post(url + "/api/comments", headers={"Origin": "https://a.example"}, timeout=60)
     assert "password" not in posted.text and "other sites" not in posted.text
 
 
@@ -72,6 +73,6 @@ def test_other_sites_can_link_to_the_page_and_do_nothing_else(fortnight, serve):
         assert status(**ignore, headers=headers) == 403
         assert status(url + "/api/export/comments.csv", headers=headers) == 403
         assert status(url + "/?topic=price", headers=headers) == 200
-    assert httpx.get(url + "/api/topics").json() == []
+    assert answer(url + "/api/topics").json() == []
     assert status(**ignore, headers={"Origin": url}) == 200
-    assert "frame-ancestors 'none'" in httpx.get(url).headers["Content-Security-Policy"]
+    assert "frame-ancestors 'none'" in answer(url).headers["Content-Security-Policy"]

@@ -33,9 +33,15 @@ def listing(engine, url):
     return url + "?view=comments&since=all"
 
 
+def stop_time(page):
+    """The page then asks for news only when the test has it do so."""
+    page.clock.install(time=NOW)
+    page.clock.pause_at(NOW + timedelta(minutes=10))
+
+
 def read_it(page):
     """The editor ignores a Confirm that comes before anyone could have read the comment."""
-    page.wait_for_timeout(700)
+    page.clock.run_for(700)
 
 
 def test_the_mouse_adds_widens_changes_removes_and_takes_back(engine, listing, page):
@@ -103,10 +109,10 @@ def test_the_keyboard_alone_does_it_all(engine, listing, page):
 def test_a_page_that_is_out_of_date_overwrites_nothing(engine, listing, api, page):
     with engine.begin() as connection, changing_rules(connection) as rules:
         rules.ignore(["price"])
+    stop_time(page)
     page.goto(listing)
     row = page.locator("#comments > li", has_text="screen")
     expect(row).to_be_visible()
-    page.route("**/api/comments?*", lambda route: route.abort())
     theirs = [{"start": AWKWARD.index("life"), "end": AWKWARD.index(","), "polarity": "neutral"}]
     api.post("labels", json={"source": "s", "id": "1", "text": AWKWARD, "aspects": theirs})
     button(row, "Confirm").click()
@@ -136,16 +142,15 @@ def test_a_very_long_comment_is_marked_without_an_element_for_each_word(engine, 
 def test_the_queue_labels_only_what_was_seen(engine, url, page):
     words = ["alpha", "beta", "gamma", "delta", "omega"]
     put(engine, *(Comment("s", word, f"+{word}", NOW) for word in words))
-    page.clock.install(time=NOW)
+    stop_time(page)
     page.goto(url + "?view=alerts")
-    page.clock.pause_at(NOW + timedelta(minutes=10))
     button(page, "Review").click()
     review, progress = page.locator("#review"), page.locator("#review-progress b")
     for done in range(2):
         expect(review.locator(".words")).to_be_focused()
         first = review.locator(".words").text_content()
         page.keyboard.press("Enter")  # too soon, as the second of two would be
-        page.clock.run_for(1000)
+        read_it(page)
         expect(progress).to_have_text(str(done))
         button(review, "Confirm").dblclick(delay=100)
         expect(review.locator(".words")).not_to_have_text(first)

@@ -140,6 +140,7 @@ def test_a_new_theme_shows_what_it_catches_first(fortnight, made_up_vectors, url
 
 def test_on_a_phone_a_tap_opens_a_theme_and_its_comments(fortnight, url, phone):
     phone.goto(url)
+    expect(phone.locator("#ranking td.cost").first).to_be_visible()  # the rows move when it comes
     names(phone).nth(1).tap()
     expect(phone.locator("h1")).to_have_text(NAMES["login"])
     expect(phone.locator("h1")).to_be_in_viewport()

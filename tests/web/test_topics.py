@@ -24,9 +24,9 @@ def test_topics_are_merged_renamed_and_ignored(fortnight, url, page):
     page.goto(url + "?topic=price&since=7d")
     complaints, dialog = headline(page, "Complaints").locator("b"), page.locator("#topics")
     button(page, "Tidy up").click()
-    expect(dialog.locator("#known option").first).to_be_attached()
 
     def apply(topic, action, other=None):
+        expect(button(dialog, "Apply")).to_be_enabled()
         dialog.get_by_label("Topic", exact=True).fill(topic)
         dialog.get_by_label("Action").select_option(action)
         if other:

@@ -27,7 +27,8 @@ const rowOf = (comment) =>
 
 // New comments wait while a moving list could make someone confirm the wrong one.
 const isInUse = () => editors.size > 0 || !byId("adding").hidden ||
-  (matchMedia("(hover: hover)").matches && byId("comments")?.matches(":hover"));
+  (matchMedia("(hover: hover)").matches &&
+    document.querySelector("#comments:hover, .arrivals:hover"));
 
 export async function loadComments(path, { signal, anew }, follows = true) {
   const starts = listing?.path !== path || !listing.loaded;

@@ -58,7 +58,7 @@ export class Listing {
   // Someone who has read on keeps their older comments, unless that would leave a gap above them.
   takeIn() {
     const { waiting, arrivals } = this;
-    if (!waiting) return;
+    if (!waiting || this.busy) return;
     const isFull = waiting.comments.length === PAGE;
     if (!waiting.next || (isFull && (!this.extended || arrivals.length === PAGE))) {
       Object.assign(this, waiting, { extended: false });

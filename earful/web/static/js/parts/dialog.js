@@ -30,9 +30,12 @@ export class Dialog {
         h2({ id: `${this.node.id}-title` }, this.title),
         button({ class: "plain", "aria-label": "Close" }, close, icon("close"))),
       this.content(this));
+    // Not `disabled`, which would take the focus from the button that was just pressed.
+    for (const one of this.node.querySelectorAll(".sends")) one.ariaDisabled = this.busy;
   }
 
   // Runs one request at a time, and shows its failure in the dialog.
+  // Buttons of the class `sends` are shown as disabled meanwhile.
   async attempt(action) {
     if (this.busy) return;
     Object.assign(this, { busy: true, problem: "" });
@@ -60,7 +63,7 @@ export class Dialog {
       problem(this.problem),
       footer(
         button({}, () => this.node.close(), "Cancel"),
-        tags.button({ class: "primary" }, this.busy ? "Working…" : verb)));
+        tags.button({ class: "primary sends" }, this.busy ? "Working…" : verb)));
   }
 }
 

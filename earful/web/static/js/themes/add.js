@@ -73,7 +73,7 @@ export function addTheme(comment, points) {
     problem(failure),
     footer(
       button({}, () => node.close(), "Cancel"),
-      tags.button({ class: "primary" },
+      tags.button({ class: "primary sends" },
         busy ? "Working…" : preview ? "Save the theme" : "See what it catches")));
   const dialog = new Dialog("edit", "New theme", content);
   dialog.open();

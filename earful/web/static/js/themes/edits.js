@@ -98,7 +98,8 @@ export function movePoint(comment, points) {
 }
 
 export const showHistory = () => withCatalog("Changes to themes", (own, catalog, reload) => {
-  const action = (words, what, route, body) => button({ "aria-label": `${words}: ${what}` },
+  const action = (words, what, route, body) => button(
+    { class: "sends", "aria-label": `${words}: ${what}` },
     () => own.attempt(async () => {
       await post(`themes/${route}`, body);
       refresh(true);

@@ -48,7 +48,8 @@ export function tidyTopics() {
     ignore: { topics: [topic] },
   }[verb]);
 
-  const action = (attributes, words, ...what) => button(attributes, () => change(...what), words);
+  const action = (attributes, words, ...what) =>
+    button({ class: "sends", ...attributes }, () => change(...what), words);
 
   const suggestion = ({ topic, mentions, into, into_mentions, why }) =>
     row(`${topic} ${into}`, [named(topic), " → ", named(into)],
@@ -57,7 +58,7 @@ export function tidyTopics() {
         "merge", { topics: [topic], into }));
 
   const member = (topic) => (name) =>
-    action({ class: "chip", key: name, "aria-label": `Split ${name} from ${topic}` },
+    action({ class: "chip sends", key: name, "aria-label": `Split ${name} from ${topic}` },
       [named(name), icon("close")], "split", { topic: name });
 
   const rule = ({ topic, includes, ignored }) =>
@@ -80,7 +81,7 @@ export function tidyTopics() {
       field("Topic", "topic", chosen("topic")),
       label("Action", select({ name: "verb", onchange }, VERBS, verb)),
       verb !== "ignore" && field("Other name", "other"),
-      tags.button({ class: "primary" }, "Apply")),
+      tags.button({ class: "primary sends" }, "Apply")),
     datalist({ id: "known" }, known.map(({ topic }) => option({ value: topic }))),
     div({ id: "edited", role: "status" },
       said !== lastEdit && said && p(said),
