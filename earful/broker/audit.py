@@ -18,6 +18,8 @@ from earful.storage.write.offsets import Partition, Position, Receipt
 
 # The checkpoint of a log that has held no message before its position.
 BEFORE_THE_LOG = Receipt(-1, 0)
+# A cut that only fingerprints show has no size, since `seen_end` may count the new messages too.
+UNSEEN_CUT: tuple[Cause, int] = ("cut", 0)
 
 
 class Entry(NamedTuple):
@@ -93,15 +95,20 @@ def audit(
     """
     checked, stored = position.checked, {offset for offset, _ in receipts}
     furthest = max(stored, default=-1) + 1
-    cut = partial(_after_cut, position, receipts, extent, read)
+    rewind = partial(_rewind, position, furthest, extent, read)
+    count_lost = partial(_count_lost, position, receipts, extent, read)
 
     if is_other_topic(position, extent):
-        anew = Position(extent.topic_id, 0, seen_end=extent.end, rewinds=position.rewinds + 1)
-        return Finding(anew, loss=("recreated", unstored(checked, position.seen_end, receipts)))
-    if went_back(position, extent) or extent.end < furthest:
-        return cut()
+        return Finding(rewind(), loss=("recreated", count_lost(0)))
+    if position.cut_at is not None:
+        return Finding(rewind(), loss=("cut", count_lost(min(position.cut_at, extent.end))))
+    if extent.end < position.seen_end:
+        # This is saved first, since new messages may hide the cut before its loss is reported.
+        return Finding(replace(position, cut_at=extent.end))
+    if extent.end < furthest:
+        return Finding(rewind(), loss=UNSEEN_CUT)
     if checked < extent.start:
-        lost = unstored(checked, extent.start, receipts)
+        lost = unstored(max(checked, position.reread_until), extent.start, receipts)
         moved = replace(position, checked=extent.start, checkpoints=())
         return Finding(moved, loss=("expired", lost) if lost else None)
 
@@ -118,14 +125,14 @@ def audit(
         checkpoints = earlier
     elif earlier != [point for point in checkpoints[-1:] if point != BEFORE_THE_LOG]:
         # A checkpoint that is merely absent may have been removed by compaction.
-        return cut() if earlier else Finding(_rewind(position, extent, read))
+        return Finding(rewind(), loss=UNSEEN_CUT if earlier else None)
 
     missed, latest = [], []
     for item in entries[len(earlier) :]:
         offset = item.receipt.offset
         if item.receipt not in receipts:
             if offset in stored:  # another message was stored from this offset
-                return cut()
+                return Finding(rewind(), loss=UNSEEN_CUT)
             if offset >= due or most_bytes <= 0:
                 reached = offset
                 break
@@ -142,22 +149,26 @@ def audit(
     return Finding(moved, missed)
 
 
-def _after_cut(position: Position, receipts: Set[Receipt], extent: Extent, read: Read) -> Finding:
-    """Counts only the messages that are certainly lost."""
-    rewound = _rewind(position, extent, read)
-    if not went_back(position, extent):
-        # The log was refilled unseen, so `seen_end` may count new messages, which are still there.
-        return Finding(rewound, loss=("cut", 0))
-    gone_from = extent.end if position.cut_at is None else min(position.cut_at, extent.end)
-    if position.checkpoints and position.checkpoints[-1].offset >= rewound.checked:
-        gone_from = position.checked
-    lost = unstored(max(position.checked, gone_from), position.seen_end, receipts)
-    return Finding(rewound, loss=("cut", lost))
+def _count_lost(
+    position: Position, receipts: Set[Receipt], extent: Extent, read: Read, gone_from: int
+) -> int:
+    """How many of the messages that the log once held from this offset on were never stored."""
+    start = max(gone_from, position.checked, position.reread_until)
+    old = {receipt for receipt in receipts if start <= receipt.offset < position.seen_end}
+    if old:
+        # A receipt for a new message says nothing of the one whose offset it has taken.
+        first, limit = max(min(old).offset, extent.start), min(max(old).offset + 1, extent.stable)
+        while first < limit:
+            entries, first = read(first, first, limit)
+            old -= {item.receipt for item in entries}
+    return unstored(start, position.seen_end, old)
 
 
-def _rewind(position: Position, extent: Extent, read: Read) -> Position:
+def _rewind(position: Position, furthest: int, extent: Extent, read: Read) -> Position:
     """Goes back to the latest checkpoint that the log still holds, or else to its start."""
     checked, kept = min(position.checked, extent.start), list(position.checkpoints)
+    if is_other_topic(position, extent):
+        checked, kept = 0, []
     while kept:
         offset = kept[-1].offset
         if extent.start <= offset < extent.stable:
@@ -166,7 +177,16 @@ def _rewind(position: Position, extent: Extent, read: Read) -> Position:
                 checked = offset + 1
                 break
         kept.pop()
-    return Position(extent.topic_id, checked, tuple(kept), extent.end, None, position.rewinds + 1)
+    stored_end = max(position.checked, position.reread_until, furthest)
+    return Position(
+        extent.topic_id,
+        checked,
+        tuple(kept),
+        # Not the end of `extent`, which may be from before the cut that a read has just found.
+        seen_end=checked,
+        rewinds=position.rewinds + 1,
+        reread_until=min(stored_end, extent.end),
+    )
 
 
 def _thinned(checkpoints: list[Receipt]) -> tuple[Receipt, ...]:

@@ -4,8 +4,8 @@ import ssl
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from contextlib import AbstractContextManager, ExitStack, suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from itertools import islice
 from typing import Any
 
@@ -18,7 +18,7 @@ from earful.broker.kafka_errors import await_broker, explained
 from earful.broker.kafka_probe import security_options
 from earful.broker.messages import LANES, Lane, encode
 from earful.config import Settings
-from earful.errors import EarfulError
+from earful.errors import EarfulError, Outage
 from earful.storage.state import read_state
 from earful.storage.write import offsets
 from earful.storage.write.offsets import Partition, Position
@@ -112,6 +112,15 @@ class Kafka(ExitStack):
             raise errors.for_code(found["error_code"])(topic)
         return found
 
+    @contextmanager
+    def _one_topic(self, topic: str) -> Iterator[Any]:
+        """Describes the topic, and makes sure that the block's offsets are not from another."""
+        with self._explained():
+            found = self._describe(topic)
+            yield found
+            if _topic_id(self._describe(topic)) != _topic_id(found):
+                raise Outage(f"{topic} was deleted and created again.")
+
     def _create(self, topic: str) -> None:
         plain = {"num_partitions": self._settings.kafka_partitions}
         shape = _topic_shape(len(self._admin.describe_cluster()["brokers"]))
@@ -148,8 +157,7 @@ class Kafka(ExitStack):
             payloads = encode(records, read_state(connection))
             positions = offsets.read_positions(connection, topic)
         given = defaultdict(list)
-        with self._explained():
-            topic_id = _topic_id(self._describe(topic))
+        with self._one_topic(topic) as found:
             send = self._connected_producer().send
             while sent := [send(topic, payload) for payload in islice(payloads, MOST_IN_FLIGHT)]:
                 for delivery in sent:  # flush() would hide a failure
@@ -158,13 +166,12 @@ class Kafka(ExitStack):
         with self._engine.begin() as connection:
             for part in sorted(given.keys() & positions.keys()):
                 span = range(min(given[part]), max(given[part]) + 1)
-                if positions[part].topic_id == topic_id:
+                if positions[part].topic_id == _topic_id(found):
                     offsets.note_published(connection, part, positions[part], span)
 
     def extents(self, lane: Lane) -> dict[Partition, Extent]:
         topic = topic_name(self._settings, lane)
-        with self._explained():
-            found = self._describe(topic)
+        with self._one_topic(topic) as found:
             parts = [TopicPartition(topic, part["partition_index"]) for part in found["partitions"]]
             # In this order each is at least the one before, however the log grows meanwhile.
             edges = [
@@ -204,9 +211,8 @@ class Kafka(ExitStack):
             found = committed.get(TopicPartition(*part))
             if not found:
                 offset = 0
-            elif (
-                found.metadata == COPY_OF_POSITION
-            ):  # it describes another database, or a later one
+            elif found.metadata == COPY_OF_POSITION:
+                # It describes another database, or a later one.
                 offset = extent.start
             else:
                 offset = max(0, found.offset)

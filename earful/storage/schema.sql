@@ -889,6 +889,7 @@ CREATE TABLE earful.kafka_positions (
     seen_end bigint NOT NULL,
     cut_at bigint,
     rewinds integer NOT NULL,
+    reread_until bigint NOT NULL,
     PRIMARY KEY (topic, partition)
 );
 

@@ -14,7 +14,7 @@ from earful.broker.audit import Entry, Extent, Finding, audit, is_other_topic, w
 from earful.broker.consumer import Consumer
 from earful.broker.kafka import Kafka, topic_name
 from earful.broker.log_reader import LogReader
-from earful.broker.messages import Lane
+from earful.broker.messages import BATCHES_AT_ONCE, Lane
 from earful.broker.metrics import MISSED
 from earful.config import Settings
 from earful.errors import Outage
@@ -32,6 +32,8 @@ OVERDUE_SECONDS = 10
 RECHECK_SECONDS = 60
 # After this many rounds in which only the audit found messages, the consumer counts as stalled.
 MOST_ROUNDS_ALONE = 3
+# Besides the batches in hand, Faust's buffers hold about this many.
+BATCHES_BUFFERED = 3
 
 
 class Auditor:
@@ -53,6 +55,9 @@ class Auditor:
         self._read_at: dict[Partition, float] = {}
         self._behind: dict[Partition, tuple[float, int]] = {}
         self._last_positions: dict[Partition, int] = {}
+        # Each partition's latest loss, and the last batch that may still bring some of it.
+        self._suspected: dict[Partition, tuple[object, int]] = {}
+        self._batches_done = 0.0
         self._rounds_alone = self._batches_seen = 0
         self._storing = False
         self._outage: str | None = None
@@ -94,6 +99,8 @@ class Auditor:
         """Returns whether the lane is being consumed as it should be."""
         # Each of these must be at least as new as the one before.
         owned, passed = self.consumer.partitions(), dict(self.consumer.passed)
+        taken = self.consumer.batches_taken
+        self._batches_done = taken - BATCHES_AT_ONCE if self.consumer.busy else inf
         with self._engine.connect() as connection:
             receipts = offsets.read_receipts(connection, self._topic)
             positions = offsets.read_positions(connection, self._topic)
@@ -172,9 +179,11 @@ class Auditor:
         furthest = max(receipts).offset + 1 if receipts else 0
         while True:
             finding = audit(position, receipts, extent, read, due, self._batch_bytes)
+            if not self._is_final(part, position, finding):
+                return position.checked, 0
             if finding.missed:
                 self._store_missed(part, finding.missed)
-            if not self._save(part, position, finding):
+            if not self._save(part, position, receipts, finding):
                 return position.checked, 0
             old, position = position, finding.position
             if finding.missed or position.rewinds > old.rewinds:
@@ -184,6 +193,17 @@ class Auditor:
             if not old.checked < position.checked < max(due, furthest) or stop.is_set():
                 return position.checked, 0
             self._fine_at = time.monotonic()
+
+    def _is_final(self, part: Partition, position: Position, finding: Finding) -> bool:
+        """A loss counts once a later round agrees, after the consumer has stored what it held."""
+        if not (finding.loss and finding.loss[1]):
+            return True
+        loss = position.rewinds, position.checked, finding.loss
+        known, last_batch = self._suspected.get(part, (None, 0))
+        if loss == known:
+            return self._batches_done >= last_batch
+        self._suspected[part] = loss, self.consumer.batches_taken + BATCHES_BUFFERED
+        return False
 
     def _store_missed(self, part: Partition, missed: Sequence[Entry]) -> None:
         self._storing = True
@@ -195,13 +215,14 @@ class Auditor:
         first = missed[0].receipt.offset
         log.info("Reading %s, partition %d, again from offset %d.", *part, first)
 
-    def _save(self, part: Partition, old: Position, finding: Finding) -> bool:
+    def _save(
+        self, part: Partition, old: Position, receipts: Set[Receipt], finding: Finding
+    ) -> bool:
         with self._engine.begin() as connection:
-            if not offsets.move_position(connection, part, old, finding.position):
+            if not offsets.move_position(connection, part, old, finding.position, receipts):
                 return False
-            if finding.loss:
-                offsets.add_loss(connection, part, *finding.loss)
-        if finding.loss:
+            is_new = finding.loss and offsets.add_loss(connection, part, *finding.loss)
+        if finding.loss and is_new:
             summary = describe_loss(part.topic, *finding.loss)
             log.error("Partition %d: %s", part.partition, summary)
         return True

@@ -5,7 +5,7 @@ the log, moves the partition's position past those that match, and deletes them.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from typing import NamedTuple
 
 import msgspec
@@ -40,10 +40,12 @@ class Position(Struct, frozen=True):
     checkpoints: tuple[Receipt, ...] = ()
     # The furthest that the log is known to have reached.
     seen_end: int = 0
-    # The lowest offset that a publisher was given although the log had been longer.
+    # The shortest that the log was found to be after it had reached `seen_end`, which then stays.
     cut_at: int | None = None
     # How often the log has gone back, so that a writer can tell that what it read is out of date.
     rewinds: int = 0
+    # A rewind drops the receipts, so a message before this offset may be stored without one.
+    reread_until: int = 0
 
 
 def add_receipts(connection: Connection, receipts: Iterable[tuple[Partition, Receipt]]) -> None:
@@ -95,8 +97,8 @@ def add_positions(connection: Connection, positions: Mapping[Partition, Position
     """Leaves a partition that already has a position as it is."""
     statement = _unless_frozen("""
         INSERT INTO earful.kafka_positions
-            (topic, partition, topic_id, checked, checkpoints, seen_end, rewinds)
-        VALUES (:topic, :partition, :topic_id, :checked, :checkpoints, :seen_end, :rewinds)
+            (topic, partition, topic_id, checked, checkpoints, seen_end, rewinds, reread_until)
+        VALUES (:topic, :partition, :topic_id, :checked, :checkpoints, :seen_end, :rewinds, 0)
         ON CONFLICT DO NOTHING
     """)
     for partition in sorted(positions):
@@ -104,30 +106,42 @@ def add_positions(connection: Connection, positions: Mapping[Partition, Position
 
 
 def move_position(
-    connection: Connection, partition: Partition, old: Position, new: Position
+    connection: Connection,
+    partition: Partition,
+    old: Position,
+    new: Position,
+    receipts: Set[Receipt],
 ) -> bool:
-    """Returns False, and changes nothing, if another worker has moved it since `old` was read."""
+    """Returns False, and changes nothing, if it has moved or been cut since `old` was read.
+
+    `receipts` are those from which `new` was worked out.
+    """
     update = _unless_frozen("""
         UPDATE earful.kafka_positions SET
-            topic_id = :topic_id, checked = :checked, checkpoints = :checkpoints,
+            topic_id = :topic_id, checked = :checked, checkpoints = :checkpoints, cut_at = :cut_at,
             seen_end = CASE
-                WHEN rewinds < :rewinds THEN :seen_end
-                WHEN cut_at IS NULL THEN greatest(seen_end, :seen_end)
-                ELSE seen_end
+                WHEN rewinds = :rewinds AND :cut_at IS NULL THEN greatest(seen_end, :seen_end)
+                ELSE :seen_end
             END,
-            cut_at = CASE WHEN rewinds = :rewinds THEN cut_at END,
-            rewinds = :rewinds
-        WHERE (topic, partition, checked, rewinds) = (:topic, :partition, :was, :old_rewinds)
+            rewinds = :rewinds, reread_until = :reread_until
+        WHERE (topic, partition) = (:topic, :partition)
+        AND (checked, rewinds, cut_at) IS NOT DISTINCT FROM (:was, :old_rewinds, :old_cut_at)
     """)
     # After a rewind, any receipt may be for a message that the log no longer holds.
     forget = text("""
         DELETE FROM earful.kafka_receipts WHERE (topic, partition) = (:topic, :partition)
-        AND (:old_rewinds < :rewinds OR :checked > ALL (offsets))
+        AND (:old_rewinds < :rewinds OR :checked > ALL (offsets)) RETURNING offsets, fingerprints
     """)
-    values = _values(partition, new) | {"was": old.checked, "old_rewinds": old.rewinds}
-    if moved := bool(connection.execute(update, values).rowcount):
-        connection.execute(forget, values)
-    return moved
+    values = _values(partition, new)
+    values |= {"was": old.checked, "old_rewinds": old.rewinds, "old_cut_at": old.cut_at}
+    if not connection.execute(update, values).rowcount:
+        return False
+    forgotten = connection.execute(forget, values)
+    if new.rewinds > old.rewinds:
+        # `reread_until` does not allow for those that were written meanwhile.
+        late = {receipt for row in forgotten for receipt in map(Receipt, *row)} - receipts
+        add_receipts(connection, [(partition, receipt) for receipt in late])
+    return True
 
 
 def note_published(
@@ -138,7 +152,8 @@ def note_published(
     `before` must have been read before the messages were sent.
     """
     change = (
-        "cut_at = least(cut_at, :first)"
+        # Whatever has raised `seen_end` since then may have seen the log after the cut.
+        "cut_at = least(cut_at, :first), seen_end = least(seen_end, :seen_end)"
         if offsets.start < before.seen_end
         else "seen_end = CASE WHEN cut_at IS NULL THEN greatest(seen_end, :end) ELSE seen_end END"
     )
@@ -146,13 +161,22 @@ def note_published(
         UPDATE earful.kafka_positions SET {change}
         WHERE (topic, partition, rewinds) = (:topic, :partition, :rewinds)
     """
-    values = {"first": offsets.start, "end": offsets.stop, "rewinds": before.rewinds}
-    connection.execute(_unless_frozen(statement), partition._asdict() | values)
+    values = _values(partition, before) | {"first": offsets.start, "end": offsets.stop}
+    connection.execute(_unless_frozen(statement), values)
 
 
-def add_loss(connection: Connection, partition: Partition, cause: Cause, messages: int) -> None:
+def add_loss(connection: Connection, partition: Partition, cause: Cause, messages: int) -> bool:
+    """Returns False for a cut without a size that closely follows another loss.
+
+    A message from before that loss, if it is stored late, looks like such a cut.
+    """
     statement = text("""
         INSERT INTO earful.kafka_losses (topic, partition, cause, messages)
-        VALUES (:topic, :partition, :cause, :messages)
+        SELECT :topic, :partition, :cause, :messages
+        WHERE (:cause, :messages) <> ('cut', 0) OR NOT EXISTS (
+            SELECT FROM earful.kafka_losses WHERE (topic, partition) = (:topic, :partition)
+            AND cause <> 'expired' AND noticed_at > now() - interval '10 minutes'
+        )
     """)
-    connection.execute(statement, partition._asdict() | {"cause": cause, "messages": messages})
+    values = partition._asdict() | {"cause": cause, "messages": messages}
+    return bool(connection.execute(statement, values).rowcount)

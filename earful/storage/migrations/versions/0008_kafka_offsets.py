@@ -25,6 +25,7 @@ def upgrade() -> None:
             seen_end bigint NOT NULL,
             cut_at bigint,
             rewinds integer NOT NULL,
+            reread_until bigint NOT NULL,
             PRIMARY KEY (topic, partition)
         );
 
