@@ -93,6 +93,18 @@ def test_a_new_problem_is_one_alert_before_and_after_it_has_a_theme(engine, them
     assert "rude" not in repr(alerts_at(engine, 2)).lower()
 
 
+def test_a_new_problem_is_not_named_for_the_old_theme_that_is_nearest(engine, themes, service):
+    word, login = "login_rude_rude_rude", themes["login"]
+    for hour in (1, 2):
+        for n in range(30):
+            say(engine, f"-{word}{n}", 1, hour - 1 + n / 30, hour - 1 + (n + 1) / 30)
+        (title,) = restart(engine, service, hour)
+        assert title.lower().startswith(f"new problem: {word}")
+    (alert,) = alerts_at(engine, 2)
+    assert (alert.comments, alert.theme_id) == (60, login.id)
+    assert alert.detail.endswith(f"For now they count under “{login.name}”.")
+
+
 def test_a_merge_does_not_raise_it_again(engine, themes):
     say(engine, "-crash", 30, 0, 1)
     alerts_at(engine, 1)

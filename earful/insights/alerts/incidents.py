@@ -9,7 +9,13 @@ from sqlalchemy import Connection
 from earful.insights.alerts import bursts
 from earful.insights.alerts.bursts import HISTORY_DAYS, HOLD, RAISE, WINDOWS
 from earful.insights.alerts.history import COMPLAINTS, HOUR, MENTIONS, History, Window, WindowCounts
-from earful.insights.alerts.problems import LATEST, Complaints, Problem, main_problem
+from earful.insights.alerts.problems import (
+    LATEST,
+    Complaints,
+    Problem,
+    is_new_to_theme,
+    main_problem,
+)
 from earful.storage import alerts
 from earful.storage.alerts import Incident, Kind
 from earful.storage.queries import activity
@@ -129,7 +135,8 @@ class BurstCheck:
     def _bursts(self) -> Iterator[_Burst]:
         """Themes come first, since a theme names an incident best."""
         for hours in WINDOWS:
-            yield from self._rising(self._themes[hours])
+            for burst in self._rising(self._themes[hours]):
+                yield self._new_problem_within(burst) or burst
             yield from self._new_problems(hours)
             yield from self._rising(self._topics[hours])
 
@@ -160,9 +167,27 @@ class BurstCheck:
         # When complaints as a whole are up, one problem may also be spread over several themes.
         are_up = bursts.reaches(HOLD, *complaints.counts)[COMPLAINTS]
         for problem in complaints.groups(unthemed_only=not are_up):
-            counted = complaints.count(problem)
-            if counted and bursts.reaches(RAISE[hours], *counted[1])[COMPLAINTS]:
-                yield _Burst("problem", None, hours, counted[1], sorted(counted[0]), problem)
+            if burst := self._burst_of(problem, hours):
+                yield burst
+
+    def _new_problem_within(self, burst: _Burst) -> _Burst | None:
+        """The problem behind a theme's burst, where that theme is only the nearest to it."""
+        connection, looked_at = self._connection, burst.comments[:LATEST]
+        problem = main_problem(connection, problem_points(connection, looked_at))
+        if not (problem and problem.theme and problem.theme == burst.subject):
+            return None
+        observed, usual, _ = (figure[COMPLAINTS] for figure in burst.counts)
+        explained = observed * len(problem.points.keys()) / len(looked_at)
+        if explained < (observed - usual) / 2:
+            return None
+        is_new = is_new_to_theme(connection, problem, problem.theme, self._now - burst.hours * HOUR)
+        return self._burst_of(problem, burst.hours) if is_new else None
+
+    def _burst_of(self, problem: Problem, hours: int) -> _Burst | None:
+        counted = self._complaints[hours].count(problem)
+        if counted and bursts.reaches(RAISE[hours], *counted[1])[COMPLAINTS]:
+            return _Burst("problem", None, hours, counted[1], sorted(counted[0]), problem)
+        return None
 
     def _joins_an_incident(self, burst: _Burst) -> bool:
         """Whether incidents or hidden themes explain the burst. Its comments join the incident."""

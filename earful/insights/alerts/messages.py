@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from earful import themes
 from earful.insights.alerts.incidents import problem_of
-from earful.insights.alerts.problems import Problem
+from earful.insights.alerts.problems import Problem, is_new_to_theme
 from earful.insights.alerts.rules import KEPT_FOR
 from earful.insights.alerts.silence import COUNTED
 from earful.insights.words import counted, link
@@ -42,7 +42,7 @@ class Alert(Struct):
     quotes: list[ShownComment]
     # The words to show of each quote.
     excerpts: list[str]
-    # The problem that it is named for. One that has no theme yet has a name but no id.
+    # The problem that it is named for, and the theme, if any, under which its comments count.
     theme: str | None
     theme_id: int | None
     # So far.
@@ -56,10 +56,14 @@ class Naming(NamedTuple):
     theme: StoredTheme | None = None
     problem: Problem | None = None
     watch: Watch | None = None
+    # The comments count under `theme`, but only because their problem has none of its own yet.
+    is_new: bool = False
 
     @property
     def name(self) -> str | None:
-        return self.theme.name if self.theme else self.problem and self.problem.name()
+        if self.theme and not self.is_new:
+            return self.theme.name
+        return self.problem.name() if self.problem else None
 
     def typical_points(self, count: int) -> list[ShownPoint]:
         if not self.problem:
@@ -80,8 +84,11 @@ def naming_of(connection: Connection, found: Incident) -> Naming:
     problem = problem_of(connection, found, theme.id if theme else None)
     if found.topic and problem and 2 * len(problem.points.keys()) <= found.observed:
         problem = None  # the topic's comments do not agree on what is wrong
-    theme = theme or catalog.themes.get((problem and problem.theme) or 0)
-    return Naming(found.topic and Rules(connection).counted_as(found.topic), theme, problem, watch)
+    is_new = False
+    if not theme and problem and (theme := catalog.themes.get(problem.theme or 0)):
+        is_new = is_new_to_theme(connection, problem, theme.id, found.since)
+    topic = found.topic and Rules(connection).counted_as(found.topic)
+    return Naming(topic, theme, problem, watch, is_new)
 
 
 def _amount(count: float) -> str:
@@ -93,7 +100,7 @@ def _title(found: Incident, naming: Naming, name: str | None) -> str:
         return f"{found.source} has gone silent"
     if naming.watch:
         return f"Watched theme: {name}" if name else f"Watch word: {naming.watch.words}"
-    if naming.theme:
+    if naming.theme and not naming.is_new:
         return f"Burst of {naming.theme.kind}s: {name}"
     if name:
         return f"{'New problem' if found.expected < 1 else 'Burst of complaints'}: {name}"
@@ -158,13 +165,16 @@ def describe(connection: Connection, found: Incident, quoted: bool = True) -> Al
     since = found.since - timedelta(3 if naming.watch else 1)
     quoted = quoted or not (theme_id or naming.topic)
     quotes = _quotes(connection, found, naming, polarity) if quoted else []
+    detail = _detail(found, naming.topic if name else None, comments)
+    if naming.theme and naming.is_new:
+        detail += f" For now they count under “{naming.theme.name}”."
     return Alert(
         found.id,
         found.kind,
         naming.topic,
         found.source,
         _title(found, naming, name),
-        _detail(found, naming.topic if name else None, comments),
+        detail,
         found.raised_at,
         found.ended_at,
         link(**about, since=day_of(since, read_state(connection).zone), until=found.ended_at),

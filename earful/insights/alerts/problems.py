@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 import numpy as np
@@ -13,15 +14,18 @@ from earful.insights.alerts.history import COMPLAINTS, Window, WindowCounts
 from earful.insights.chance import CLUMPING, Array
 from earful.storage.queries import activity
 from earful.storage.queries.activity import problem_points
+from earful.storage.queries.filters import Filter
 from earful.storage.themes.catalog import side_mean
 from earful.storage.themes.groups import COMPLAINING
-from earful.storage.themes.points import Points
+from earful.storage.themes.points import Points, latest_points
 from earful.storage.write.versions import Key
 from earful.themes.finding import CLOSE
 from earful.themes.space import centred, unit
 
 # The most comments that are read for their meaning: the latest, and those of earlier days.
 LATEST, EARLIER = 600, 2500
+# A theme stands for a problem if this share of its earlier points say the same. This many are read.
+TYPICAL, COMPARED = 1 / 3, 200
 
 
 class Problem(NamedTuple):
@@ -59,6 +63,14 @@ def main_problem(
     else:
         rows = themes.densest(points.vectors, mean).tolist()
     return Problem(points.only(rows), mean) if rows else None
+
+
+def is_new_to_theme(connection: Connection, problem: Problem, theme: int, since: datetime) -> bool:
+    """Whether the theme was about something else until the day before, and is only the nearest."""
+    earlier = latest_points(connection, Filter(until=since - timedelta(1)), theme, COMPARED)
+    if len(earlier.shown) < LEAST_COUNT:
+        return False
+    return len(problem.comments_near(earlier)) < TYPICAL * len(earlier.keys())
 
 
 class Complaints:
