@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Body, Response
 from msgspec import Struct
+from msgspec.structs import replace
 from sqlalchemy import Engine
 
 from earful.config import Settings
@@ -34,6 +35,8 @@ class Switched(Struct):
 
 def models_router(engine: Engine, settings: Settings) -> APIRouter:
     router = APIRouter(prefix="/api/models")
+    # `model` applies when a worker starts. Here, it would undo a model that has gone live since.
+    settings = replace(settings, model=None)
 
     @router.get("", responses=gives(ModelHistory))
     def history() -> Response:

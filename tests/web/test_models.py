@@ -49,3 +49,11 @@ def test_buttons_activate_a_model_and_roll_back(engine, url, api, page, tmp_path
         button(page, "Make it live").click()
         expect(headline(page, "Live model").locator("b")).to_have_text(live)
     assert "has changed" in api.post("models/rollback", json={"version": "two"}).json()["detail"]
+
+
+def test_a_switch_does_not_bring_back_the_model_that_the_dashboards_settings_name(
+    api, serve, tmp_path
+):
+    other = serve(model=str(variant(tmp_path / "stale", "stale")))
+    assert "no earlier model" in api.post(f"{other}/api/models/rollback").json()["detail"]
+    assert "stale" not in api.get("models").text
