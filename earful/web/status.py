@@ -11,6 +11,7 @@ from earful.config import Settings
 from earful.insights.alerts.health import AlertHealth, alert_health
 from earful.insights.periods import recent_period
 from earful.storage.feeds.health import FeedHealth, feed_health
+from earful.storage.learning.runs import read_schedule
 from earful.storage.queries.counts import (
     SourceCount,
     reject_count,
@@ -47,6 +48,8 @@ class Status(Struct):
     # Messages that the broker lost before they were stored.
     losses: list[Loss]
     alerts_enabled: bool
+    # Without a scheduler, no alert is raised.
+    scheduler_running: bool
     alert_health: AlertHealth | None
     # In bytes. None where files are not taken.
     largest_upload: int | None
@@ -79,6 +82,7 @@ def status_router(engine: Engine, settings: Settings, notice: str | None) -> API
         now, chosen = datetime.now(UTC), Filter(storable(source) or None)
         with snapshot(engine) as connection:
             first_day, last_day = extent(connection, chosen) or (None, None)
+            schedule = read_schedule(connection)
             found = Status(
                 notice=notice,
                 time_zone=read_state(connection).zone.key,
@@ -91,6 +95,8 @@ def status_router(engine: Engine, settings: Settings, notice: str | None) -> API
                 rejects=reject_count(connection),
                 losses=recent_losses(connection),
                 alerts_enabled=settings.alerts.enabled,
+                # The demo checks for alerts itself.
+                scheduler_running=bool(notice or (schedule and schedule.running)),
                 alert_health=alert_health(connection, now) if settings.alerts.enabled else None,
                 largest_upload=None if notice else LARGEST_UPLOAD,
             )

@@ -84,6 +84,7 @@ def test_lost_messages_and_failing_feeds_are_said_at_the_top(engine, serve, page
 
 def test_watch_words_are_added_and_removed(url, page):
     page.goto(url + "?view=alerts")
+    expect(page.locator("#view .notice")).to_contain_text("Nothing is checking for alerts")
     page.get_by_label("Words to watch").fill("lawsuit")
     page.keyboard.press("Enter")
     button(page, "Stop watching lawsuit").click()

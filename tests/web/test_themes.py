@@ -6,6 +6,8 @@ import pytest
 from playwright.sync_api import expect
 
 from earful.model.analyzer import Analyzer
+from earful.types import Comment
+from tests.support.database import put
 from tests.support.themes import assert_theme_totals_equal_recount, vector_of
 from tests.web.sample import HOSTILE, NAMES, button, headline, link
 
@@ -81,9 +83,10 @@ def test_a_theme_is_renamed_merged_split_and_hidden_and_each_is_undone(
     page.get_by_label("Name", exact=True).fill("App crashes")
     page.keyboard.press("Enter")
     expect(page.locator("dialog")).to_contain_text("Merge into it instead")
-    page.get_by_label("Name", exact=True).fill("Locked out")
+    page.get_by_label("Name", exact=True).fill("Won`t let me in")
     page.keyboard.press("Enter")
-    expect(page.locator("h1")).to_have_text("Locked out")
+    expect(page.locator("h1")).to_have_text("Won`t let me in")
+    expect(page.locator("#toast")).to_contain_text("Won`t let me in")
     undo()
 
     edit_theme(page, "Merge")
@@ -136,6 +139,13 @@ def test_a_new_theme_shows_what_it_catches_first(fortnight, made_up_vectors, url
     page.keyboard.type("Too dear")
     page.keyboard.press("Enter")
     expect(page.locator("#caught")).to_contain_text("It would catch")
+
+
+def test_the_day_of_an_import_is_not_taken_for_the_comments_period(engine, url, page):
+    put(engine, Comment("s", "1", "-crash"))
+    for view in ("overview", "topics"):
+        page.goto(f"{url}?view={view}")
+        expect(page.locator("#about")).to_contain_text("All comments")
 
 
 def test_on_a_phone_a_tap_opens_a_theme_and_its_comments(fortnight, url, phone):

@@ -38,7 +38,7 @@ class Row(Struct):
     name: str
     comments: int
     share: float
-    # Such as "up from 4%". Empty unless the move is beyond chance.
+    # Such as "up from 12%". Empty unless the move is beyond chance.
     change: str
     rose: bool
     # Its share from the earliest comments to the latest. Empty where they span too few days.
@@ -59,6 +59,11 @@ class Brief(Struct):
     requests: list[Row]
     praise: list[Row]
     notes: list[str]
+
+
+def fine_percent(share: float) -> str:
+    """As the dashboard writes it, so that small shares can be told apart."""
+    return f"{share:.1%}" if 0 < share < 0.0995 else f"{share:.0%}"
 
 
 def _scope(chosen: Filter, sources: list[str]) -> str:
@@ -85,9 +90,8 @@ def _trend(counts: list[int], read: list[int]) -> list[float]:
 def _moved(before: int, of_before: int, after: int, of_after: int, tests: int) -> str:
     if not (move := share_moved(before, of_before, after, of_after, tests)):
         return ""
-    return (
-        f"{'up' if move > 0 else 'down'} from {percent(before / of_before) if before else 'none'}"
-    )
+    earlier = fine_percent(before / of_before) if before else "none"
+    return f"{'up' if move > 0 else 'down'} from {earlier}"
 
 
 def _headlines(ranking: Ranking, ratings: dict[str, float]) -> list[Headline]:
@@ -96,7 +100,7 @@ def _headlines(ranking: Ranking, ratings: dict[str, float]) -> list[Headline]:
     def share(name: str, label: str) -> Headline:
         count = getattr(now, name)
         note = before and _moved(getattr(before, name), before.comments, count, now.comments, 1)
-        return Headline(percent(count / now.comments), label, note or "")
+        return Headline(fine_percent(count / now.comments), label, note or "")
 
     # Sources may rate on different scales, so their ratings are never averaged together.
     rated = [

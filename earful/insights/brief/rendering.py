@@ -5,8 +5,8 @@ from collections.abc import Callable
 from functools import cache
 from typing import TYPE_CHECKING, Literal
 
-from earful.insights.brief.contents import Brief
-from earful.insights.words import CONTROL, inert, percent
+from earful.insights.brief.contents import Brief, fine_percent
+from earful.insights.words import CONTROL, inert
 
 if TYPE_CHECKING:
     from jinja2 import Template
@@ -51,7 +51,7 @@ def _template(form: Format) -> "Template":
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters |= {"percent": percent, "heights": _heights, "blocks": _blocks}
+    environment.filters |= {"percent": fine_percent, "heights": _heights, "blocks": _blocks}
     return environment.get_template(f"{form}.jinja")
 
 

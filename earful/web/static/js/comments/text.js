@@ -55,5 +55,5 @@ export function quotedComment(comment, { topic, theme_id }) {
 
 export const inQuotes = (words) => ["“", named(words), "”"];
 
-export const quotedPoint = ({ quote, source, created_at }) =>
-  blockquote(p(inQuotes(quote)), caption({ source, created_at }));
+export const quotedPoint = ({ quote, source, created_at }, dated) =>
+  blockquote(p(inQuotes(quote)), caption({ source, created_at, dated }));

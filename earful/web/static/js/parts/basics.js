@@ -14,9 +14,9 @@ export const state = (tone, words) => span({ class: `state ${tone}` }, words);
 export const badge = (words, tone = "neutral") => span({ class: `badge ${tone}` }, words);
 export const joined = (parts) => parts.filter(Boolean).map((part, at) => [at > 0 && " · ", part]);
 
-// The server's sentences put names and settings between backticks.
+// The server's sentences put settings between backticks. In a name, as in "won`t", one is text.
 export const prose = (words) =>
-  words.split("`").map((piece, at) => (at % 2 ? code(piece) : piece));
+  words.split(/(?<!\w)`([^`]+)`(?!\w)/).map((piece, at) => (at % 2 ? code(piece) : piece));
 
 export const problem = (words) => p({ class: "advice", role: "alert" }, words && prose(words));
 

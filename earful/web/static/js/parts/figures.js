@@ -1,6 +1,7 @@
 // Headline cards, and the small figures that go in rows.
 import { tags } from "../dom.js";
 import { period, toneOf } from "../format.js";
+import { chosen } from "../state.js";
 import { unseen } from "./basics.js";
 
 const { b, dd, div, dl, dt, path, span, svg } = tags;
@@ -73,5 +74,12 @@ export const meter = (...parts) =>
   span({ class: "meter", "aria-hidden": true }, parts.map(([tone, share]) =>
     share > 0 && span({ class: `part ${tone}`, style: { width: `${100 * share}%` } })));
 
+export const hasCourse = (steps) => steps.filter((step) => step.comments || step.read).length > 1;
+// Comments without dates are stored under the day of their import, which says nothing.
+export const isUndated = (steps) => chosen("since") === "all" && !hasCourse(steps);
+
 export const comparison = ({ current, previous }) =>
   period(current) + (previous ? `, against ${period(previous)}` : "");
+
+export const periodName = (periods, steps) =>
+  (isUndated(steps) ? "All comments" : comparison(periods));

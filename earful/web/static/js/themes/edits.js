@@ -38,7 +38,7 @@ export const rename = ({ id, name }) =>
 function withCatalog(title, content) {
   let catalog;
   const dialog = new Dialog("edit", title, (own) =>
-    (catalog ? content(own, catalog, reload) : [quiet("Loading…"), problem(own.problem)]));
+    (catalog ? content(own, catalog, reload) : problem(own.problem)));
   const reload = async () => (catalog = await get("themes/catalog"));
   dialog.attempt(reload).then(() => dialog.open());
 }

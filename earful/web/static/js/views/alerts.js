@@ -3,7 +3,8 @@ import { post, remove } from "../api.js";
 import { inQuotes } from "../comments/text.js";
 import { tags } from "../dom.js";
 import { alertCard } from "../parts/alerts.js";
-import { button, notice, nothing, onSubmit, panel, quiet, row, rows } from "../parts/basics.js";
+import { button, notice, nothing, onSubmit, panel, prose, quiet } from "../parts/basics.js";
+import { row, rows } from "../parts/basics.js";
 import { toast } from "../parts/dialog.js";
 import { refresh } from "../state.js";
 import { themeLink } from "../themes/ranking.js";
@@ -38,7 +39,10 @@ export const alerts = {
   load: (get) => ({ watches: get("watches") }),
   heading: () => ({ title: "Alerts", about: "What is going on now, and the last two weeks." }),
   render: ({ watches }, status, all) => [
-    !status.alerts_enabled && notice("Alerts are switched off in the settings."),
+    !status.alerts_enabled
+      ? notice("Alerts are switched off in the settings.")
+      : !status.scheduler_running && notice(prose(
+        "Nothing is checking for alerts. Start `earful run` or `earful scheduler`.")),
     div({ class: "columns" },
       div({ class: "column" }, all.length
         ? all.map((alert) => alertCard(alert, true))

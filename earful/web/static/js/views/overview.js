@@ -6,7 +6,7 @@ import { button, named, notice, nothing, panel, prose, quiet } from "../parts/ba
 import { barPlot, chart, legend } from "../parts/chart.js";
 import { briefMenu, exportMenu } from "../parts/exports.js";
 import { card, comparison, difference, growth, headlines } from "../parts/figures.js";
-import { meter, sparkline } from "../parts/figures.js";
+import { hasCourse, isUndated, meter, periodName, sparkline } from "../parts/figures.js";
 import { icon } from "../parts/icons.js";
 import { cautions } from "../parts/warnings.js";
 import { address, chosen, elsewhere, link, periodOf, query, queryAfter } from "../state.js";
@@ -21,9 +21,6 @@ const LISTED = 10, ALL = 500, IN_SHORT = 5;
 const openList = () => (Object.hasOwn(LISTS, chosen("list")) ? chosen("list") : "problems");
 const limit = () => (chosen("all") ? ALL : LISTED);
 const groupLink = (theme, ...words) => link(elsewhere({ view: "comments", theme }), {}, words);
-const hasDates = ({ steps }) => steps.filter((step) => step.comments).length > 1;
-// Comments without dates are stored under the day of their import, which says nothing.
-const isUndated = (board) => chosen("since") === "all" && !hasDates(board);
 
 function moveInPoints(group, { current, previous, moved }) {
   const [now, before] = [current, previous].map((one) => (100 * one[group]) / one.read);
@@ -50,7 +47,7 @@ function cards(board) {
       change: growth(current.comments, whole?.comments, 0),
       note: whole ? `${count(whole.comments)} before`
         : previous ? "The data starts too late to compare" : "in all",
-      spark: hasDates(board) && sparkline("neutral", along("comments")),
+      spark: hasCourse(steps) && sparkline("neutral", along("comments")),
     }),
     current.rated > 0 && card(board.mixed_scales
       ? { name: "Rating", value: "–", note: "The scales differ. Choose a source." }
@@ -118,7 +115,7 @@ function change({ theme, id, sentence, quotes, since, until }) {
 
 function whatChanged(changes, board) {
   let content = nothing("Comparing…");
-  if (isUndated(board)) {
+  if (isUndated(board.steps)) {
     content = quiet("These comments have no dates, or only one, so there is nothing to compare.");
   } else if (changes?.themes.length) {
     content = ul({ class: "risen" }, changes.themes.map(change));
@@ -146,7 +143,7 @@ function volume(board) {
     ...(step.rated && !board.mixed_scales ? { Rating: step.rating.toFixed(2) } : {}),
   });
   const bars = (step) => [["neutral", step.comments], ["negative", step.complaining]];
-  return hasDates(board) && panel("volume", "Comments over time",
+  return hasCourse(steps) && panel("volume", "Comments over time",
     legend(["negative", "With a complaint"], ["neutral", "Others"]),
     chart({ id: "trend", steps, grain, ...current, facts }, barPlot({ height: 130, bars })));
 }
@@ -182,7 +179,7 @@ export const overview = {
     return {
       title: "What to fix first",
       about: data ? [
-        isUndated(data.board) ? "All comments" : comparison(data.board),
+        periodName(data.board, data.board.steps),
         current.not_scored > 0 && ` · ${counted(current.not_scored, "comment")} not in English`,
       ] : " ",
       actions: [exportMenu(), briefMenu()],

@@ -8,7 +8,7 @@ import { badge, button, joined, menu, named, notice, nothing, panel } from "../p
 import { toast } from "../parts/dialog.js";
 import { barPlot, chart, legend, linePlot, roundUp } from "../parts/chart.js";
 import { exportMenu } from "../parts/exports.js";
-import { card, headlines } from "../parts/figures.js";
+import { card, hasCourse, headlines, isUndated, periodName } from "../parts/figures.js";
 import { tagValue } from "../parts/filters.js";
 import { icon } from "../parts/icons.js";
 import { cautions } from "../parts/warnings.js";
@@ -47,7 +47,7 @@ function cards({ theme, current, change, compared }, costs) {
 }
 
 function trend({ theme, steps, grain, current }) {
-  if (steps.filter((step) => step.read).length < 2) return null;
+  if (!hasCourse(steps)) return null;
   const tone = toneOfTheme(theme), share = (step) => (step.read ? step.comments / step.read : null);
   const facts = (step) => ({
     Comments: `${count(step.comments)} of ${count(step.read)}`,
@@ -72,7 +72,7 @@ function segment({ kind, name, value, label, share, elsewhere: outside, part }) 
   };
 }
 
-function details({ theme }, found) {
+function details({ theme, steps }, found) {
   if (!found) return panel("finer", "Finer points", null, nothing("Loading…"));
   const finer = found.finer.map(({ name, share, quote }) => ({
     key: name, tone: toneOfTheme(theme), size: share,
@@ -85,7 +85,7 @@ function details({ theme }, found) {
     found.segments.length > 0 && panel("where", "Where it is concentrated", null,
       barList(found.segments.map(segment), 1)),
     found.quotes.length > 0 && panel("quotes", "In their words", null,
-      found.quotes.map(quotedPoint)),
+      found.quotes.map((point) => quotedPoint(point, !isUndated(steps)))),
   ];
 }
 
@@ -129,7 +129,10 @@ export const theme = {
     return {
       above,
       title: own.name,
-      about: [badge(KINDS[own.kind], toneOfTheme(own)), " ", period(data.page.current), includes],
+      about: [
+        badge(KINDS[own.kind], toneOfTheme(own)), " ", periodName(data.page, data.page.steps),
+        includes,
+      ],
       actions: actions(own),
     };
   },

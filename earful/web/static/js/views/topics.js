@@ -4,7 +4,7 @@ import { tags } from "../dom.js";
 import { count, counted } from "../format.js";
 import { button, named, notice, nothing, panel, quiet, table, unseen } from "../parts/basics.js";
 import { exportMenu } from "../parts/exports.js";
-import { comparison, growth, meter, sparkline } from "../parts/figures.js";
+import { growth, meter, periodName, sparkline } from "../parts/figures.js";
 import { cautions } from "../parts/warnings.js";
 import { address, chosen, elsewhere, link, query, queryAfter } from "../state.js";
 import { shortList } from "../themes/ranking.js";
@@ -57,6 +57,8 @@ function breakdown(name, title, items, few) {
 const breakdowns = ({ sources, subjects, few }) =>
   [breakdown("source", "Sources", sources, few), breakdown("subject", "Subjects", subjects, few)];
 
+const about = ({ overview }) => periodName(overview, overview.current.steps);
+
 const shared = {
   tab: "topics",
   filtered: true,
@@ -71,7 +73,7 @@ export const topics = {
   },
   heading: (data) => ({
     title: "Topics",
-    about: ["The things that comments name. ", data && comparison(data.overview)],
+    about: ["The things that comments name", data && ` · ${about(data)}`],
     actions: [exportMenu(), button({}, tidyTopics, "Tidy up")],
   }),
   render: ({ overview, changes }) => [
@@ -111,7 +113,7 @@ export const topic = {
   heading: (data) => ({
     above: backLink({ view: "topics" }, "All topics"),
     title: data?.overview.topic ?? chosen("topic"),
-    about: data ? comparison(data.overview) : " ",
+    about: data ? about(data) : " ",
     actions: [toComments(), exportMenu(narrowed()), button({}, tidyTopics, "Tidy up")],
   }),
   render: ({ overview, themes }) => [

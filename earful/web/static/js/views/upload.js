@@ -10,8 +10,8 @@ import { chosen, go, redraw, refresh } from "../state.js";
 const { datalist, div, footer, form, input, label, option, progress, span, td, tr } = tags;
 const USES = {
   "": "Not used", text: "Text", title: "Title", created_at: "Date", rating: "Rating",
-  tag: "Tag to filter by", subject: "Product", id: "Id", author: "Author", url: "Link",
-  language: "Language", revised_at: "Date of edit",
+  tag: "Tag to filter by", subject: "Subject (product)", id: "Id", author: "Author",
+  url: "Link", language: "Language", revised_at: "Date of edit",
 };
 const ROLES = Object.keys(USES).filter((use) => !["", "text", "tag"].includes(use));
 const NO_COLUMN = "none";
