@@ -1,13 +1,15 @@
 """From Kafka to PostgreSQL with a trivial model: one worker's rate and memory.
 
-python -m benchmarks.pipeline [COMMENTS]
+python -m benchmarks.pipeline [COMMENTS] [--no-points] [--gpu-batches]
 """
 
+import argparse
 import sys
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from random import Random
@@ -49,16 +51,29 @@ def processed(port: int) -> float:
     return families["earful_processed_records"].samples[0].value
 
 
-def drain(earful: Earful, count: int, name: str) -> None:
+def cpu_seconds(programs: dict[str, int]) -> Counter[str]:
+    """What each program has used so far, with the processes that it started."""
+    used = Counter[str]()
+    for name, pid in programs.items():
+        for process in (parent := psutil.Process(pid), *parent.children()):
+            with suppress(psutil.NoSuchProcess):
+                used[name] += sum(process.cpu_times()[:4])
+    return used
+
+
+def drain(earful: Earful, servers: dict[str, int], count: int, name: str) -> None:
     port = free_port()
     earful.variables["EARFUL_METRICS_PORT"] = str(port)
     worker = earful.start("worker")
     marks = [(wait_for(lambda: processed(port)), time.monotonic(), 0)]
+    programs = {"worker": worker.pid} | servers
+    before = cpu_seconds(programs)
     while marks[-1][0] < count:
         time.sleep(0.5)
         marks.append(
             (processed(port), time.monotonic(), psutil.Process(worker.pid).memory_info().rss)
         )
+    used = cpu_seconds(programs) - before
     worker.terminate()
     worker.wait()
 
@@ -69,25 +84,38 @@ def drain(earful: Earful, count: int, name: str) -> None:
         return f"{(last[0] - first[0]) / (last[1] - first[1]):,.0f}/s in {last[2] / 1e6:.0f} MB"
 
     print(f"{name}, {count:,} comments: {between(0, 1)}")
+    timed = count - marks[0][0]
+    shares = ", ".join(f"{name} {1e6 * used[name] / timed:.0f}" for name in programs)
+    print(f"  µs of CPU a comment: {shares}")
     if len(marks) > 50:
         print(f"  second tenth {between(0.1, 0.2)}, last tenth {between(0.9, 1)}")
 
 
-def main(count: int) -> None:
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("comments", type=int, nargs="?", default=2_000_000)
+    parser.add_argument("--no-points", action="store_true", help="aspects only, as in earful 0.1")
+    parser.add_argument("--gpu-batches", action="store_true", help="as large as a GPU worker's")
+    given = parser.parse_args()
+    count = given.comments
     with tempfile.TemporaryDirectory() as name, Broker(Path(name)) as broker:
         earful = Earful(Path(name), EARFUL_KAFKA_SERVERS=broker.address, PYTHONPATH=str(ROOT))
+        earful.variables["TRIVIAL_NO_POINTS"] = "1" if given.no_points else ""
+        earful.variables["TRIVIAL_DEVICE"] = "cuda" if given.gpu_batches else "cpu"
         earful.command = [sys.executable, "-m", "tests.support.trivial"]
         settings = Settings(home=earful.variables["EARFUL_HOME"], kafka_servers=broker.address)
         with open_database(settings) as engine, Kafka(engine, settings) as kafka, closing(earful):
+            pid = next(Path(name).rglob("postmaster.pid")).read_text().split()[0]
+            servers = {"PostgreSQL": int(pid), "Kafka": broker.process.pid}
             singles = min(count, 100_000)
             producer = Producer({"bootstrap.servers": broker.address, "log_level": 0})
             for comment in comments(singles, "singles"):
                 producer.produce(topic_name(settings, "live"), msgspec.json.encode(comment))
             producer.flush()
-            drain(earful, singles, "One comment a message")
+            drain(earful, servers, singles, "One comment a message")
             kafka.publish(comments(count, "batches"), "bulk")
-            drain(earful, count, "As earful batches them")
+            drain(earful, servers, count, "As earful batches them")
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 2_000_000)
+    main()

@@ -1,5 +1,6 @@
 """What a process runs to be a worker, on whichever broker is configured."""
 
+import gc
 import logging
 import os
 import socket
@@ -23,6 +24,8 @@ log = logging.getLogger(__name__)
 
 # A worker with a batch this old is reported as unhealthy.
 SLOW_BATCH_SECONDS = 60
+# More than a batch makes. At Python's 700, the garbage collector walks each batch again and again.
+OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 class Heartbeat:
@@ -64,6 +67,7 @@ def scoring_roles(
     engine: Engine, settings: Settings, publisher: Publisher, worker: Worker | None = None
 ) -> list[Role]:
     worker = worker or Worker(engine, settings)
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     analyzer = worker.model.analyzer
     log.info("Scoring with model %s on %s.", analyzer.version, analyzer.device)
     if isinstance(publisher, Inbox):

@@ -23,12 +23,12 @@ def drop_database(server, name):
         connection.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
 
 
-def read_marks(items):
+def read_marks(items, with_points=True):
     """Stands in for the model: "+screen -battery" is an aspect and a point of each side."""
     for _, comment in items:
         marked = re.finditer(r"(?<!\S)([-+~])(\w+)", comment)
         aspects = [Aspect(*m.span(2), m[2], MARKS[m[1]], 0.9) for m in marked]
-        yield ScoredText(aspects, "marks", marked_points(comment))
+        yield ScoredText(aspects, "marks", marked_points(comment) if with_points else None)
 
 
 def put(engine, *records):

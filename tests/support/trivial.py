@@ -3,6 +3,7 @@
 Run as `python -m tests.support.trivial COMMAND`, to test or time the pipeline alone.
 """
 
+import os
 from types import SimpleNamespace
 
 from earful.cli.main import main
@@ -12,14 +13,15 @@ from tests.support.database import read_marks
 
 
 class TrivialAnalyzer:
-    version, device = "marks", "cpu"
+    version, device = "marks", os.getenv("TRIVIAL_DEVICE", "cpu")
     config = SimpleNamespace(domain_index=len, space=None)
 
     def __init__(self, *_):
         pass
 
     def read(self, texts, domains, source):
-        readings = read_marks(zip(domains, texts, strict=True))
+        with_points = not os.getenv("TRIVIAL_NO_POINTS")
+        readings = read_marks(zip(domains, texts, strict=True), with_points)
         return [Analysis(reading.aspects, reading.points) for reading in readings]
 
 

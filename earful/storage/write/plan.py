@@ -117,11 +117,27 @@ def _by_authors(connection: Connection, tombstones: set[Tombstone]) -> set[Tombs
     }
 
 
+def _kinds_of_tombstone(connection: Connection, sources: set[str]) -> set[tuple[str, str]]:
+    """Each of these sources with each kind of tombstone that it has."""
+    statement = """
+        SELECT name, wanted FROM json_array_elements_text(:rows) AS name,
+            unnest(ARRAY['comment', 'author', 'source']) AS wanted
+        WHERE (
+            SELECT true FROM earful.tombstones WHERE (source, kind) = (name, wanted)
+            ORDER BY key LIMIT 1
+        )
+    """
+    return {(row.name, row.wanted) for row in execute(connection, statement, sources)}
+
+
 def make_plan(connection: Connection, arrivals: Arrivals) -> Plan:
-    marks = {key: _tombstones_for(version) for key, version in arrivals.versions.items()}
-    sources = {Tombstone(source, "source", "") for source in arrivals.sources}
-    standing = standing_of(connection, sources.union(arrivals.tombstones, *marks.values()))
-    erased = {tombstone.source for tombstone in standing & sources}
+    # Many sources never delete anything, and are spared two look-ups for each comment.
+    kinds = _kinds_of_tombstone(connection, arrivals.sources)
+    erased = {source for source, kind in kinds if kind == "source"}
+    versions = arrivals.versions.values() if kinds or arrivals.tombstones else ()
+    marks = {version.key: _tombstones_for(version) for version in versions}
+    asked = {t for t in arrivals.tombstones.union(*marks.values()) if (t.source, t.kind) in kinds}
+    standing = standing_of(connection, asked) if asked else set()
     plan = Plan(tombstones=arrivals.tombstones | _by_authors(connection, arrivals.tombstones))
     dead = standing | plan.tombstones
     stored = stored_versions(connection, arrivals.versions)

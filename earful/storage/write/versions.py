@@ -35,7 +35,7 @@ class TextOf(NamedTuple):
     text_hash: str
 
 
-class Version(msgspec.Struct, kw_only=True, omit_defaults=True):
+class Version(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
     """A row of `earful.comments`. One read back from there has no text."""
 
     source: str
