@@ -858,6 +858,15 @@ CREATE TABLE earful.imports (
     PRIMARY KEY (id)
 );
 
+-- Hashes of what each thread took up last, to find a record that crashes workers.
+CREATE TABLE earful.in_hand (
+    worker uuid NOT NULL,
+    thread numeric NOT NULL,
+    keys bigint[] NOT NULL,
+    since timestamp with time zone NOT NULL DEFAULT now(),
+    PRIMARY KEY (worker, thread)
+);
+
 -- Messages that wait for a worker, where there is no Kafka.
 CREATE TABLE earful.inbox (
     id bigint NOT NULL GENERATED ALWAYS AS IDENTITY,

@@ -42,7 +42,7 @@ def store_all_but_bad(
             if is_outage(error):
                 raise
             if high - low <= 1:
-                if not _pipeline_works(engine, score):
+                if not pipeline_works(engine, score):
                     raise
                 return [(low, error)]
         else:
@@ -69,7 +69,7 @@ class _RollBack(Exception):
     pass
 
 
-def _pipeline_works(engine: Engine, score: Scorer) -> bool:
+def pipeline_works(engine: Engine, score: Scorer) -> bool:
     def with_an_aspect(items: list[SourceText]) -> Iterable[ScoredText]:
         aspects = [Aspect(4, 10, "screen", "positive")]
         return [scored._replace(aspects=aspects) for scored in score(items)]

@@ -29,6 +29,11 @@ class Progress:
                 if lane == "live":
                     self._credit_bulk(max(began, self._live_ended_at))
 
+    def renew(self, lane: Lane) -> None:
+        """Starts the clock again for this thread's batch, of which a part is done."""
+        with self._lock:
+            self._began[lane, threading.get_ident()] = time.monotonic()
+
     def _credit_bulk(self, since: float) -> None:
         """Bulk batches pause for live ones, and that time does not count against them."""
         self._live_ended_at = now = time.monotonic()

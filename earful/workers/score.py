@@ -31,7 +31,8 @@ from earful.storage.database import retry
 from earful.storage.state import read_state
 from earful.storage.write.store import ScoredText, Scorer, SourceText, store
 from earful.types import Record, Reject
-from earful.workers.isolation import is_outage, set_aside_each, store_all_but_bad
+from earful.workers.crashes import CrashWatch
+from earful.workers.isolation import is_outage, pipeline_works, set_aside_each, store_all_but_bad
 from earful.workers.progress import Progress
 
 log = logging.getLogger(__name__)
@@ -53,6 +54,7 @@ class Worker:
         self._quiet_until = 0.0
         self._counting = threading.Lock()
         self.progress = Progress()
+        self._crashes = CrashWatch(engine)
         self.model = LiveModel(engine, settings, analyzer)
 
     @property
@@ -69,8 +71,9 @@ class Worker:
         lane: Lane = "live" if any(message.lane == "live" for message in messages) else "bulk"
         with self.progress.batch(lane), BATCH.time():
             self.model.refresh()
-            with self._engine.connect() as connection:
+            with self._engine.begin() as connection:
                 state = read_state(connection)
+                is_suspect = self._crashes.take_batch(connection, messages)
             records, origins, rejects = [], [], []
             for message in messages:
                 for item in decode(message, state):
@@ -81,7 +84,12 @@ class Worker:
                         origins.append(message.origin)
             self._set_aside(rejects)
             score = self._read_first if lane == "live" else self.model.read
-            stored = self._store(records, origins, score, also)
+            # A model that crashes on any text must do so before a record can be blamed.
+            if is_suspect and pipeline_works(self._engine, score):
+                stored = self._store_singly(messages, records, origins, score, lane)
+                self._store([], [], score, also)
+            else:
+                stored = self._store(records, origins, score, also)
         with self._counting:
             self.records += stored
         PROCESSED.inc(stored)
@@ -113,6 +121,28 @@ class Worker:
             with self._engine.begin() as connection:
                 also(connection)
         return len(records) - len(bad)
+
+    def _store_singly(
+        self,
+        messages: Sequence[Message],
+        records: list[Record],
+        origins: list[str],
+        score: Scorer,
+        lane: Lane,
+    ) -> int:
+        log.warning("Several workers ended on this batch, so its records are stored one by one.")
+        stored = 0
+        for record, origin in zip(records, origins, strict=True):
+            payload = msgspec.json.encode(record)
+            with self._crashes.record(messages, origin.encode() + payload) as is_fatal:
+                if is_fatal:
+                    self._set_aside(
+                        [Reject(origin, "it crashed or hung workers", payload.decode())]
+                    )
+                else:
+                    stored += self._store([record], [origin], score, None)
+            self.progress.renew(lane)
+        return stored
 
     def _read_first(self, items: Sequence[SourceText]) -> list[ScoredText]:
         with hurry():

@@ -3,6 +3,7 @@
 import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from types import SimpleNamespace
 
 import pytest
@@ -51,6 +52,39 @@ def test_a_broken_model_or_table_is_not_blamed_on_the_records(engine, worker, mo
     with pytest.raises(DBAPIError):
         worker.process(batch)
     assert counts(engine) == [(0, 0)]
+
+
+class Crash(BaseException):
+    """Nothing in a worker catches it."""
+
+
+def crashes_on(engine, batch, word, most):
+    """Starts new workers, whose model ends them on `word`, and counts those that it ended."""
+
+    class Fragile(TrivialAnalyzer):
+        def read(self, texts, domains, source):
+            if any(word in text for text in texts):
+                raise Crash
+            return super().read(texts, domains, source)
+
+    for crashes in range(most):
+        with suppress(Crash):
+            Worker(engine, Settings(), Fragile()).process(batch)
+            return crashes
+    return most
+
+
+def test_a_record_that_crashes_workers_is_set_aside_but_not_if_every_text_does(engine):
+    batch = [message(1), message(2, ', "text": "fatal"'), message(3)]
+    assert crashes_on(engine, batch, "fatal", 9) == 5
+    assert rows(engine, "SELECT id FROM earful.comments ORDER BY id") == [("1",), ("3",)]
+    ((reason, payload),) = rows(engine, "SELECT reason, payload FROM earful.rejects")
+    assert (reason, json.loads(payload)["id"]) == ("it crashed or hung workers", "2")
+
+    batch = [message(id)._replace(number=id) for id in (4, 5)]
+    assert crashes_on(engine, batch, "", 7) == 7
+    assert crashes_on(engine, batch, "fatal", 1) == 0
+    assert counts(engine) == [(4, 1)]
 
 
 @pytest.mark.parametrize("state", ["disk_full", "deadlock_detected", "query_canceled"])

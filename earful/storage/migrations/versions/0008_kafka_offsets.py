@@ -1,4 +1,4 @@
-"""What has been stored from Kafka, and what Kafka lost."""
+"""What has been stored from Kafka, what Kafka lost, and what workers have in hand."""
 
 from alembic import op
 
@@ -37,4 +37,14 @@ def upgrade() -> None:
             cause text NOT NULL CHECK (cause IN ('expired', 'cut', 'recreated')),
             messages bigint NOT NULL
         );
+
+        CREATE UNLOGGED TABLE earful.in_hand (
+            worker uuid,
+            thread numeric,
+            keys bigint[] NOT NULL,
+            since timestamptz NOT NULL DEFAULT now(),
+            PRIMARY KEY (worker, thread)
+        );
+        COMMENT ON TABLE earful.in_hand IS
+            'Hashes of what each thread took up last, to find a record that crashes workers.';
     """)
