@@ -23,7 +23,7 @@ def _in_words(amount: Amount) -> str:
 
 @click.command("erase")
 @click.option("--source", required=True)
-@click.option("--id", "id_", help="One comment.")
+@click.option("--id", "id_", help="One comment, or all the answers in one row of a survey.")
 @click.option("--author", help="Every comment by this author: a name, or a link to a comment.")
 @click.option("--author-of", "comment", metavar="ID", help="The same, by the id of a comment.")
 @click.option("--yes", is_flag=True, help="Do not ask.")

@@ -21,6 +21,7 @@ from earful.ingest.accounts import full_names, post_key
 from earful.storage.feeds.health import connector_and_cursor
 from earful.storage.queries.authors import Author, authors_of, authors_with
 from earful.storage.state import read_state
+from earful.storage.write.erasure import answer_ids
 
 MOST_OFFERS = 5
 
@@ -62,13 +63,14 @@ def _only(authors: list[Author], typed: str) -> Named:
 
 
 def author_of(connection: Connection, source: str, comment: str) -> Named:
-    """The author of the comment with this id or link."""
-    if not (authors := authors_of(connection, source, comment, post_key(comment))):
-        raise EarfulError(
-            f"Nothing matched: {source!r} has no comment with the id or link {comment!r}. "
-            "Nothing was erased."
-        )
-    return _only(authors, comment)
+    """The author of the comment with this id or link, or of the survey's row with this id."""
+    for candidate in (comment, *answer_ids(connection, source, comment)):
+        if authors := authors_of(connection, source, candidate, post_key(candidate)):
+            return _only(authors, comment)
+    raise EarfulError(
+        f"Nothing matched: {source!r} has no comment with the id or link {comment!r}. "
+        "Nothing was erased."
+    )
 
 
 def author_named(connection: Connection, source: str, typed: str) -> Named:

@@ -19,8 +19,8 @@ from earful.authors import identities
 from earful.batching import batches
 from earful.ingest.files.layout import Layout
 from earful.ingest.files.reader import CommentFile, ReadRow
-from earful.ingest.files.rows import Stamp
-from earful.ingest.files.table import Row
+from earful.ingest.files.rows import Stamp, row_id
+from earful.ingest.files.table import MISSING, Row
 from earful.storage.database import retry
 from earful.storage.write.imports import (
     Import,
@@ -68,8 +68,9 @@ class _EarlierReading:
         if not row.cells or self._written_later(row):
             return []
         cells = getattr(row.cells, "joined", row.cells) if self._layout.verbatim else row.cells
+        certain = self._certain and row_id(cells, self._layout) not in MISSING
         return [
-            Former(column, item, self._certain, not self._layout.texts[column])
+            Former(column, item, certain, not self._layout.texts[column])
             for column, item in self._reader.read(self._as_decoded_then(cells), row.number)
             if not isinstance(item, Reject)
         ]
@@ -97,8 +98,8 @@ def _earlier_layouts(
     for known in earlier:
         layout = layout_of(known).applied_to(file.layout, file.table.columns)
         # Without a date in the id, this month's "Great app" would be taken for last month's.
-        blind = not {"id", "created_at"} & layout.columns.keys() and known not in same_file
-        until = known.imported_at + CLOCK_SLACK if blind else None
+        undated = not {"id", "created_at"} & layout.columns.keys() and known not in same_file
+        until = known.imported_at + CLOCK_SLACK if undated else None
         # Another encoding may have been a mistake, or the other file may really have had it.
         for encoding in dict.fromkeys([own.encoding, own.encoding and layout.encoding]):
             variant = replace(layout, encoding=encoding)
@@ -122,6 +123,7 @@ class Reimport:
     ) -> None:
         self._engine, self._file, self._stamp, self._source = engine, file, stamp, stamp.source
         self._layouts = _earlier_layouts(file, earlier, same_file)
+        # The times of earlier imports that knew no column of revisions, if this file has one.
         self._stamps = [
             known.stamp
             for known in earlier
@@ -135,7 +137,7 @@ class Reimport:
 
     def __iter__(self) -> Iterator[Record | Reject]:
         rows = self._file.rows(self._stamp)
-        if not (self._layouts or self._has_labels or self._stamps):
+        if not (self._layouts or self._has_labels or self._stamps or self._file.layout.has_answers):
             for row in rows:
                 self.rows_read += 1
                 yield from (item for _, item in row.answers)
@@ -157,12 +159,14 @@ class Reimport:
     def _fit(self, rows: list[ReadRow], formers: list[list[Former]]) -> list[Record | Reject]:
         others = [former.record for of_row in formers for former in of_row]
         own = [item for row in rows for _, item in row.answers if not isinstance(item, Reject)]
+        row_tombstones = [self._row_tombstone(row) for row in rows]
         with self._engine.begin() as connection:
             stored = stored_comments(connection, self._source, {r.id for r in own + others if r.id})
-            erased = standing_of(connection, {mark for r in others for mark in _marks(r)})
+            asked = {one for record in others for one in _tombstones(record)}
+            erased = standing_of(connection, asked.union(filter(None, row_tombstones)))
             fitted = [
-                _fit_row(row, of_row, stored, erased)
-                for row, of_row in zip(rows, formers, strict=True)
+                _deletions(row) if tombstone in erased else _fit_row(row, of_row, stored, erased)
+                for row, of_row, tombstone in zip(rows, formers, row_tombstones, strict=True)
             ]
             pairs = [pair for of_row in fitted for pair in of_row]
             if self._stamps:
@@ -170,6 +174,12 @@ class Reimport:
             if self._has_labels:
                 return _with_labelled_texts(connection, pairs)
         return [item for item, _ in pairs]
+
+    def _row_tombstone(self, row: ReadRow) -> Tombstone | None:
+        """What would bar all of a row's answers, though each has an id of its own."""
+        layout = self._file.layout
+        id = row_id(row.cells, layout) if layout.has_answers else ""
+        return Tombstone(self._source, "comment", storable(id)) if id else None
 
     def _let_revisions_count(
         self, connection: Connection, pairs: list["Fitted"], stored: dict[str, StoredComment]
@@ -196,21 +206,27 @@ class Reimport:
 Fitted = tuple[Record | Reject, list[str]]
 
 
-def _marks(record: Record) -> list[Tombstone]:
-    marks = [Tombstone(record.source, "author", key) for key in identities(record.author or "")]
-    return [*marks, Tombstone(record.source, "comment", record.id)] if record.id else marks
+def _tombstones(record: Record) -> list[Tombstone]:
+    """Those that would bar this record."""
+    found = [Tombstone(record.source, "author", key) for key in identities(record.author or "")]
+    return [*found, Tombstone(record.source, "comment", record.id)] if record.id else found
+
+
+def _deletions(row: ReadRow) -> list[Fitted]:
+    return [(item, []) for _, item in row.answers if isinstance(item, Deletion)]
 
 
 def _fit_row(
     row: ReadRow, formers: list[Former], stored: dict[str, StoredComment], erased: set[Tombstone]
 ) -> list[Fitted]:
+    """Gives answers the ids that they are stored under, and leaves out those that were erased."""
     ids = _stored_ids(row, formers, stored)
-    dead = [former for former in formers if not erased.isdisjoint(_marks(former.record))]
+    barred = [former for former in formers if not erased.isdisjoint(_tombstones(former.record))]
     fitted: list[Fitted] = []
     first_id = None
     for column, item in row.answers:
         own = [f for f in formers if f.column == column or f.record.id == ids.get(column, "")]
-        if column not in ids and any(f.whole_row or f in own for f in dead):
+        if column not in ids and any(f.whole_row or f in own for f in barred):
             continue
         if isinstance(item, Comment):
             item.id = ids.get(column, item.id)
@@ -224,7 +240,7 @@ def _fit_row(
         else:
             fitted.append((item, []))
     deletions = (f.record for f in formers if f.certain and isinstance(f.record, Deletion))
-    if any(isinstance(item, Deletion) for _, item in row.answers):
+    if _deletions(row):
         sent = [item for item, _ in fitted]
         fitted += [(d, []) for d in deletions if d not in sent and (not d.id or d.id in stored)]
     return fitted
@@ -237,6 +253,7 @@ def _stored_ids(
     comments = {column: item for column, item in row.answers if isinstance(item, Comment)}
     ids = {column: item.id for column, item in comments.items() if item.id in stored}
     known = [(f, f.record) for f in formers if isinstance(f.record, Comment)]
+    # An id whose stored text is the same is taken first, and then one that is certain by itself.
     for by_text in (True, False):
         for former, record in known:
             # One text is the row's text, even if it was taken from another column then.

@@ -13,7 +13,7 @@ from earful.storage.learning.labels import label_comment, save_labels
 from earful.storage.write.imports import list_imports, remove_import
 from earful.tasks import sending
 from earful.types import Aspect, Comment, Label
-from tests.support.database import assert_totals_equal_recount, rows
+from tests.support.database import assert_totals_equal_recount, put, rows
 
 SAMPLES = Path(__file__).with_name("samples")
 
@@ -83,6 +83,42 @@ def test_a_deletion_reaches_all_of_a_rows_answers_and_its_earlier_id(run, engine
     run("product,text\nKettle,Good\n", columns={"subject": "none"})
     run("product,text,deleted\nKettle,Good,true\n")
     assert "Good" not in texts(engine)
+
+
+SURVEY = "id,author,pros,cons,Why?\n17,ann,Light,Loud,It is the one that I had\n170,bo,Fast,Dear,\n"
+
+
+@pytest.mark.parametrize("how", ["id", "author-of", "file", "beforehand"])
+def test_erasing_a_row_reaches_its_answers_and_those_imported_later(run, engine, inline, how):
+    if how != "beforehand":
+        run(SURVEY.replace("Loud", "x" * 100_001), text_columns=("pros", "cons"))
+    if how == "file":
+        run("id,pros,cons,deleted\n17,Light,,true\n", text_columns=("pros", "cons"))
+    else:
+        inline("erase", "--source", "s", "--id" if how == "beforehand" else f"--{how}", 17, "--yes")
+    assert "Light" not in texts(engine) and not rows(engine, "SELECT FROM earful.rejects")
+    assert run(SURVEY, text_columns=("pros", "cons", "Why?")).erased == 3
+    assert texts(engine) == ["Dear", "Fast"]
+
+
+def test_erasing_an_id_spares_other_ids_that_begin_with_it(run, engine, inline):
+    run("id,text\n17,Post\n17/2,Reply\n")
+    run(SURVEY.replace("17,", "18,"), text_columns=("pros", "cons"))
+    for id in ("17", "18/pros"):
+        inline("erase", "--source", "s", "--id", id, "--yes")
+    assert texts(engine) == ["Dear", "Fast", "Loud", "Reply"]
+
+
+def test_rows_with_a_placeholder_for_an_id_are_all_kept(run, engine):
+    content = "id,text\nNULL,Good\nNULL,Bad\n"
+    run("id,text\n1,Fine\n")
+    with engine.begin() as connection:  # the release stored one of them, under the id NULL
+        connection.exec_driver_sql(
+            "UPDATE earful.imports SET layout = layout::jsonb || '{\"verbatim\": true}'"
+        )
+    put(engine, Comment("s", "NULL", "Bad"))
+    assert [run(content).new for _ in range(2)] == [1, 0]
+    assert texts(engine) == ["Bad", "Fine", "Good"]
 
 
 def test_exports_that_are_read_differently_share_their_ids(run, engine):

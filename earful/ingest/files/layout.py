@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from earful.ingest.files.options import DateOrder
 
-# The roles from which an id is taken or made, and that which says what to do with it.
+# The roles that an id is taken or made from, and `deleted`, which turns a row into a deletion.
 ID_ROLES = ("id", "title", "created_at", "clock", "author", "subject", "deleted")
 
 
@@ -29,8 +29,13 @@ class Layout(Struct, frozen=True, omit_defaults=True):
     # As release 0.1 read files: a text was its cell, untouched.
     verbatim: bool = False
 
+    @property
+    def has_answers(self) -> bool:
+        """Whether a row has several texts, each of which is a comment."""
+        return any(self.texts.values())
+
     def id_rule(self) -> "Layout":
-        """Only that which ids and texts depend on."""
+        """The part of the layout that ids and texts depend on."""
         columns = {role: self.columns[role] for role in ID_ROLES if role in self.columns}
         assumed = [role for role in self.assumed if role in ID_ROLES]
         return replace(self, columns=columns, assumed=assumed, questions={}, tags=[], segments=[])

@@ -13,7 +13,7 @@ from earful.ingest.files.identity import ContentIds, given_id, id_in_link
 from earful.ingest.files.layout import Layout
 from earful.ingest.files.markup import without_entities
 from earful.ingest.files.ratings import parse_rating
-from earful.ingest.files.table import Row, cell_text
+from earful.ingest.files.table import MISSING, Row, cell_text
 from earful.ingest.files.tweets import WholeTweet
 from earful.types import (
     MAX_SUBJECT,
@@ -49,6 +49,15 @@ class Stamp:
     tie_break: timedelta = timedelta()
 
 
+def row_id(row: Row, layout: Layout) -> str:
+    """The id that a row states. Empty if it states none."""
+    column = layout.columns.get("id") or ("id" if "id" in layout.assumed else None)
+    id = given_id(row.get(column)) if column else ""
+    if id in MISSING and not layout.verbatim:  # such rows would replace one another
+        return ""
+    return id_in_link(id) if layout.id_in_link else id
+
+
 class RowReader:
     """Reads the rows of one file, each once and in order, since it counts the rows that repeat."""
 
@@ -58,7 +67,7 @@ class RowReader:
         self._columns = [*((role, role) for role in layout.assumed), *layout.columns.items()]
         self._text_roles = [role for role, _ in self._columns if role in _TEXT_ROLES]
         self._order = layout.date_order or "mdy"
-        self._several = any(layout.texts.values())
+        self._several = layout.has_answers
         self._first = next(iter(layout.texts), "")
         self._tweets = {column: WholeTweet(column) for column in layout.texts}
         self._ids = ContentIds()
@@ -88,6 +97,9 @@ class RowReader:
             if not isinstance(item, Reject) and not deleted:
                 fields.pop("title", None)
                 fields["tags"] = {ROW_TAG: item.id} | (fields["tags"] or {})
+        if deleted and fields["id"]:  # this also bars answers in columns that are imported later
+            with suppress(BadRecord):
+                answers.append(("", parse_record(fields, self._stamp.zone)))
         return answers
 
     def _answered(self, row: Row) -> list[str]:
@@ -101,7 +113,10 @@ class RowReader:
         }
         for role in self._text_roles:
             if role in fields:
-                fields[role] = cell_text(fields[role]).strip()
+                value = cell_text(fields[role]).strip()
+                # An author may really have such a name, and must be found by it to be erased.
+                missing = value in MISSING and role != "author" and not layout.verbatim
+                fields[role] = "" if missing else value
         if fields.get("author"):
             fields["author"] = hash_author(fields["author"], self._stamp.author_key)
         if "rating" in fields:
@@ -111,8 +126,7 @@ class RowReader:
             cells = {name: cell_text(row.get(name)).strip() for name in layout.segments}
             segments = {name: cell for name, cell in cells.items() if cell}
             tags = segments | (tags or {}) | {name: row.get(name) for name in layout.tags} or None
-        id = given_id(fields["id"]) if "id" in fields else ""
-        fields["id"] = id_in_link(id) if layout.id_in_link else id
+        fields["id"] = row_id(row, layout)
         fields["source"], fields["tags"] = self._stamp.source, tags
         return fields
 

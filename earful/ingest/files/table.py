@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 SAMPLE_ROWS = 1000
 SAMPLE_CHARACTERS = 4_000_000
 DEEPEST_NESTING = 6
+# How databases, spreadsheets, R and pandas write a missing value into a text file.
+MISSING = {"NULL", "null", "\\N", "N/A", "n/a", "#N/A", "NA", "<NA>", "NaN", "nan", "None", "-"}
 
 
 class Broken(NamedTuple):
