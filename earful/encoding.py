@@ -7,6 +7,8 @@ from typing import IO
 
 GZIP = b"\x1f\x8b"
 HEAD_BYTES = 2_000_000
+# In a short text, these are easily mistaken for Windows-1252, which is far more common.
+RARE_ENCODINGS = ("mac-cyrillic", "mac-greek", "mac-iceland", "mac-latin2", "mac-turkish")
 
 
 def open_bytes(path: Path) -> IO[bytes]:
@@ -23,6 +25,11 @@ def read_head(path: Path) -> bytes:
 def detect_encoding(head: bytes) -> str:
     import chardet
 
-    name = chardet.detect(head, max_bytes=len(head) + 1)["encoding"]
+    name = chardet.detect(
+        head,
+        max_bytes=len(head) + 1,
+        encoding_era=chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_MAC,
+        exclude_encodings=RARE_ENCODINGS,
+    )["encoding"]
     # A file that starts in ASCII may go on in UTF-8.
     return "utf-8" if name is None or name == "ascii" else codecs.lookup(name).name

@@ -150,6 +150,10 @@ def test_a_tickets_headline_is_a_title_and_no_product(read):
     [
         ("Bateria jest słaba, ekran świetny, ale głośnik źle działa i często się zacina", "cp1250"),
         ("電池がすぐに切れます。画面はきれいです", "shift_jis"),
+        ("Don’t buy. Won’t charge", "cp1252"),
+        ("Costs €20, not worth it", "cp1252"),
+        ("naïve design", "cp1252"),
+        ("The café was nice but it’s slow", "mac_roman"),
     ],
 )
 def test_other_code_pages(read, text, encoding):
@@ -272,6 +276,18 @@ KINDS = {
         pair(title=["The lid is…", "Broken"]),
         {"text": [LID, f"Broken\n{TIMER}"]},
     ),
+    "title-in-a-word.csv": (
+        "title,text\nNo,Nothing works\nGreat,Great lid\nThe timer br,The timer broke\n",
+        {"text": ["No\nNothing works", "Great lid", "The timer broke"]},
+    ),
+    "placeholders.csv": (
+        pair(review_title=["NULL", "None"], product=["N/A", "B&amp;Q drill"]),
+        {"subject": [None, "B&Q drill"]},
+    ),
+    "noted.json": (
+        json.dumps({"comment": "Exported today", "reviews": [{"body": LID}, {"body": TIMER}]}),
+        {},
+    ),
     "product-name.csv": (pair(asin=["B1"] * 2, title=["Kettle"] * 2), {"subject": ["Kettle"] * 2}),
     "segments.csv": (
         pair(
@@ -316,6 +332,12 @@ def test_the_user_is_told_what_was_not_found_and_what_could_be_kept(write):
             "  Not found: id, rating, author, subject.",
             "  Not kept as tags: 'id', 'branch_town'. To filter by one: --tag-column id",
         ]
+
+
+def test_the_user_is_told_of_nested_replies(write):
+    post = {"text": LID, "replies": [{"body": BOX}], "entities": {"hashtags": [{"text": "lid"}]}}
+    with open_comments(str(write(lines(post, post), "a.jsonl")), FileOptions()) as file:
+        assert file.choice.notices == ["The texts nested under 'replies' are not read."]
 
 
 def test_a_preview_shows_the_rows_even_when_it_needs_an_option(write):

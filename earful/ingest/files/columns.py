@@ -12,6 +12,7 @@ from earful.ingest.files.date_columns import find_date, is_age, refuse_if_unread
 from earful.ingest.files.dates import looks_like_clock, looks_like_date
 from earful.ingest.files.identity import id_in_link
 from earful.ingest.files.options import NO_COLUMN, FileOptions, NeedsOption
+from earful.ingest.files.pages import holds_texts
 from earful.ingest.files.ratings import holds_ratings, holds_scores, rating_question
 from earful.ingest.files.sample import Column, is_words
 from earful.ingest.files.segments import has_few_values, is_segment
@@ -43,7 +44,13 @@ class Choice:
 
 
 def choose_columns(table: Table, sample: Sequence[Row], options: FileOptions) -> Choice:
-    return _Chooser(table, sample, options).choose()
+    choice = _Chooser(table, sample, options).choose()
+    choice.notices += [
+        f"The texts nested under {name!r} are not read."
+        for name in table.columns
+        if any(holds_texts(name, row.get(name)) for row in sample)
+    ]
+    return choice
 
 
 class _Chooser:
@@ -179,7 +186,8 @@ class _Chooser:
 
     def _rating(self) -> Column | None:
         for column, rank in self._ranked("rating"):
-            if holds_scores(column, self._all) if rank == 3 else holds_ratings(column):
+            vague = rank == names.VAGUE_RANK["rating"]
+            if holds_scores(column, self._all) if vague else holds_ratings(column):
                 return column
         questions = [column for column in self._free() if is_question(column)]
         return rating_question(questions) or self._unfilled("rating")
@@ -192,7 +200,7 @@ class _Chooser:
             return True
         phrases = column.mostly(lambda value: " " in str(value))
         ticket = any(_OF_A_TICKET.search("".join(other.path)) for other in self._all)
-        described = any(names.text_rank(text.name) == 2 for text in self._texts)
+        described = any(names.is_vague_text(text.name) for text in self._texts)
         many = len(column.values) >= 20 and column.variety > 0.8
         return phrases and (ticket or many or (described and column.variety > 0.5))
 

@@ -28,8 +28,6 @@ def notices(file: CommentTable) -> list[str]:
         lines.append("It has no dates, so its comments count on the day of their first import.")
     if missing := [role for role in ("id", "rating", "author", "subject") if role not in settled]:
         lines.append(f"Not found: {', '.join(missing)}.")
-    if replies := [name for name in file.table.columns if name.startswith("replies.")]:
-        lines.append(f"The replies under {replies[0]!r} are not read.")
     return lines
 
 

@@ -81,6 +81,8 @@ PATTERNS = {
     ],
     "deleted": ["deleted"],
 }
+# The rank of names that often mean something else, such as `description` and `score`.
+VAGUE_RANK = {"text": 2, "rating": 3}
 _COMPILED = {role: [re.compile(p) for p in patterns] for role, patterns in PATTERNS.items()}
 
 # One side of a review that is written in parts.
@@ -132,6 +134,10 @@ def text_rank(name: str) -> int | None:
     ):
         return None
     return rank("text", leaf)
+
+
+def is_vague_text(name: str) -> bool:
+    return text_rank(name) == VAGUE_RANK["text"]
 
 
 def names_text(cell: str, text_columns: Sequence[str]) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from earful.errors import EarfulError
+from earful.ingest.fields import dig
 from earful.ingest.files import names
 from earful.ingest.files.table import Broken, Row, flatten
 from earful.ingest.files.tweets import attach_referenced
@@ -16,6 +17,8 @@ LIST_NAMES = (
 ).split()
 SAMPLE_ITEMS = 20
 DEEPEST_LIST = 3
+# Lists within a tweet whose objects have a `text` that is no reply.
+_OF_A_TWEET = {"entities", "referenced", "includes"}
 
 # The names of the lists to enter, one inside the other, to reach the comments.
 Route = tuple[str, ...]
@@ -71,6 +74,19 @@ def _is_by_column(item: Any) -> bool:
     )
 
 
+def _is_list_of_comments(name: str, elements: list[Any]) -> bool:
+    is_play_review = any(dig(element, "userComment") for element in elements)
+    named = name.casefold() in LIST_NAMES and not is_play_review
+    return named and len(elements) > 1 and _own_text_rank(elements) in (0, 1)
+
+
+def holds_texts(column: str, cell: Any) -> bool:
+    """Whether a cell is a list of objects with texts of their own, such as replies."""
+    if not isinstance(cell, list) or _OF_A_TWEET.intersection(names.words(column)):
+        return False
+    return _own_text_rank(cell[:SAMPLE_ITEMS]) in (0, 1)
+
+
 def find_route(items: list[Any], depth: int = 0) -> Route:
     """The way from `items`, a file's first values, to its comments. Empty if they are those."""
     whole_file = len(items) == 1 and depth == 0
@@ -81,6 +97,9 @@ def find_route(items: list[Any], depth: int = 0) -> Route:
         for name, elements in _lists(item):
             found[name] += elements[:SAMPLE_ITEMS]
     own = _own_text_rank([i for i in items if _elements(i) is None])
+    # A file's only object may wrap its comments and also have a text, such as a note on the export.
+    if whole_file and any(_is_list_of_comments(name, found[name]) for name in found):
+        own = None
     if depth == DEEPEST_LIST or (own is not None and own < 2):
         return ()
 

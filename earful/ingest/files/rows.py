@@ -58,6 +58,13 @@ def row_id(row: Row, layout: Layout) -> str:
     return id_in_link(id) if layout.id_in_link else id
 
 
+def _is_start_of(title: str, text: str) -> bool:
+    """Some sites make up a missing title from the start of the text, perhaps cut in mid-word."""
+    start, text = title.rstrip(" .…").casefold(), text.lstrip().casefold()
+    may_be_cut = " " in start or title.endswith(("…", "..."))
+    return text.startswith(start) and (may_be_cut or not text[len(start) :][:1].isalnum())
+
+
 class RowReader:
     """Reads the rows of one file, each once and in order, since it counts the rows that repeat."""
 
@@ -193,6 +200,10 @@ class RowReader:
             fields["tags"] = (fields["tags"] or {}) | {QUESTION_TAG: layout.questions[column]}
         if "subject" in fields and layout.columns.get("subject", "subject") != "subject":
             fields["subject"] = fields["subject"][:MAX_SUBJECT]  # a shop's long name for a product
+        if "subject" in fields:
+            fields["subject"] = without_entities(fields["subject"])
+        if cell is None and not deleted:
+            return self._reject(fields, number, BadRecord("`text` is missing"))
         try:
             return parse_record(fields, self._stamp.zone)
         except BadRecord as error:
@@ -204,10 +215,7 @@ class RowReader:
         if not title:
             return text
         title = without_entities(title)
-        # A site makes up a missing title from the first words of the text.
-        if text.lstrip().casefold().startswith(title.rstrip(" .…").casefold()):
-            return text
-        return f"{title}\n{text.strip()}".rstrip()
+        return text if _is_start_of(title, text) else f"{title}\n{text.strip()}".rstrip()
 
     def _reject(self, fields: Row, number: int, error: BadRecord) -> Reject:
         payload = private_json(fields, self._stamp.author_key)

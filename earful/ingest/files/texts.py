@@ -107,7 +107,7 @@ def find_texts(columns: Sequence[Column]) -> list[Column]:
         for c in columns
         if names.SIDE.fullmatch(c.path[-1]) and c.mostly(is_words) and not _is_label(c)
     ]
-    if sides and all(names.text_rank(c.name) == 2 for c in named):
+    if sides and all(names.is_vague_text(c.name) for c in named):
         named = []  # beside pros and cons, a `description` is the product's
     elif not any(side.sentence_share for side in sides):
         sides = [] if named else sides
