@@ -7,7 +7,7 @@ from earful.cli.common.terminal import note
 from earful.config import Settings
 from earful.storage.database import open_database
 from earful.storage.write.rejects import KeptReject, forget_rejects, kept_rejects
-from earful.tasks.sending import retry_rejects, sender
+from earful.tasks.sending import retry_rejects
 
 PAYLOAD_SHOWN = 60
 
@@ -26,11 +26,8 @@ def command(action: str, ids: tuple[int, ...], form: str, settings: Settings) ->
         chosen = (reject for reject in kept_rejects(connection) if not ids or reject.id in ids)
         if action == "retry":
             with open_publisher(engine, settings) as publisher:
-                accepted, refused = retry_rejects(
-                    engine, sender(engine, settings, publisher), chosen
-                )
-            forget_rejects(connection, accepted)
-            click.echo(f"{len(accepted):,} accepted, {refused:,} still rejected.")
+                accepted, refused = retry_rejects(engine, settings, publisher, chosen)
+            click.echo(f"{accepted:,} accepted, {refused:,} still rejected.")
         elif form != "table":
             write_structs(KeptReject, chosen, form)
         elif rows := [[r.id, r.origin, r.reason, r.payload[:PAYLOAD_SHOWN]] for r in chosen]:

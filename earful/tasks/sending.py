@@ -15,7 +15,7 @@ from earful.errors import Stopped
 from earful.storage.admin.workers import live_workers
 from earful.storage.database import retry
 from earful.storage.state import read_state
-from earful.storage.write.rejects import KeptReject
+from earful.storage.write.rejects import KeptReject, forget_rejects
 from earful.types import Record, Reject
 from earful.workers.score import Worker, drain_inbox
 
@@ -34,7 +34,10 @@ class InboxSender:
         self._patient = True
 
     def __call__(self, records: list[Record]) -> None:
-        receipt = retry(partial(self._inbox.publish, records, "bulk"), self._stop)
+        self.store(retry(partial(self._inbox.publish, records, "bulk"), self._stop))
+
+    def store(self, receipt: list[int]) -> None:
+        """Returns when the messages with these ids are stored."""
         retry(partial(self._leave_to_others, receipt), self._stop)
         drain_inbox(self._inbox, self._worker, receipt, self._stop)
 
@@ -58,27 +61,33 @@ class InboxSender:
 
 
 def sender(
-    engine: Engine, settings: Settings, publisher: Publisher, stop: threading.Event | None = None
+    engine: Engine, settings: Settings, publisher: Publisher, stop: threading.Event
 ) -> Sender:
     """On one machine it returns when the records are stored, and on Kafka when acknowledged."""
     if isinstance(publisher, Inbox):
-        return InboxSender(engine, settings, publisher, stop or threading.Event())
+        return InboxSender(engine, settings, publisher, stop)
     return lambda records: retry(partial(publisher.publish, records, "bulk"), stop)
 
 
 def retry_rejects(
-    engine: Engine, send: Sender, rejects: Iterable[KeptReject]
-) -> tuple[list[int], int]:
-    """Sends on those that are valid by now. Returns their ids, and the number of the others."""
+    engine: Engine, settings: Settings, publisher: Publisher, rejects: Iterable[KeptReject]
+) -> tuple[int, int]:
+    """Sends on those that are valid by now. Returns their number, and that of the others."""
     with engine.connect() as connection:
         state = read_state(connection)
-    accepted, refused = [], 0
+    accepted, refused, receipt = 0, 0, []
     for reject in rejects:
         items = list(decode(Message(reject.origin, reject.payload.encode()), state))
         records = [item for item in items if not isinstance(item, Reject)]
-        if records and len(records) == len(items):
-            send(records)
-            accepted.append(reject.id)
-        else:
+        if not records or len(records) < len(items):
             refused += 1
+            continue
+        # The deletion is committed only once the broker has the records. It is begun before they
+        # are sent, so that a worker which sets one aside again does not take it for a repeat.
+        with engine.begin() as connection:
+            forget_rejects(connection, [reject.id])
+            receipt += retry(partial(publisher.publish, records, "bulk")) or []
+        accepted += 1
+    if receipt and isinstance(publisher, Inbox):
+        InboxSender(engine, settings, publisher, threading.Event()).store(receipt)
     return accepted, refused

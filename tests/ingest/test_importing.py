@@ -144,6 +144,20 @@ def test_a_label_on_the_bare_cell_applies_to_a_titled_row(run, engine):
     assert rows(engine, "SELECT term FROM reporting.aspects WHERE corrected") == [("fish",)]
 
 
+def test_a_reject_that_fails_again_on_a_retry_is_kept(run, engine, inline):
+    def alter(change):
+        with engine.begin() as connection:
+            connection.exec_driver_sql(f"ALTER TABLE earful.comments {change}")
+
+    alter("ADD CONSTRAINT refusing CHECK (id <> 'bad')")
+    run("id,text\nbad,Good\n")
+    inline("rejects", "retry")
+    assert len(rows(engine, "SELECT FROM earful.rejects")) == 1
+    alter("DROP CONSTRAINT refusing")
+    inline("rejects", "retry")
+    assert (texts(engine), rows(engine, "SELECT FROM earful.rejects")) == (["Good"], [])
+
+
 def test_removing_an_import_takes_only_what_it_added(run, engine):
     run("id,text\n1,+screen\n")
     wrong = run(content := "id,text\n1,+screen\n2,-battery\n3,-price\n").import_id
