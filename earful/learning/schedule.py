@@ -87,9 +87,11 @@ def tick(engine: Engine, settings: Settings, stop: threading.Event) -> None:
 
 @contextmanager
 def on_duty(engine: Engine, settings: Settings) -> Iterator[None]:
-    """Wraps a scheduler's life: warns if it cannot train, and records that it has stopped."""
+    """Warns at the start if enough labels wait and it cannot train. Records its own end."""
     if settings.retrain_schedule != OFF and (problem := missing_extra()):
-        log.warning("%s", problem)
+        with engine.connect() as connection:
+            if not _why_not(connection, settings):
+                log.warning("%s", problem)
     yield
     with suppress(DBAPIError), engine.begin() as connection:
         sign_off_schedule(connection)

@@ -5,10 +5,10 @@ from zoneinfo import ZoneInfo
 import pytest
 from msgspec.structs import replace
 
-from earful.config import read_settings
+from earful.config import Settings, read_settings
 from earful.cron import next_time
 from earful.errors import EarfulError, Stopped
-from earful.learning.schedule import tick
+from earful.learning.schedule import on_duty, tick
 from earful.learning.status import retraining_status
 from earful.model import analyzer
 from earful.storage.learning.labels import save_labels
@@ -114,3 +114,13 @@ def test_without_the_extra_the_status_says_what_to_install(staged, look, engine,
     assert "`train` extra: pip install" in status(engine).problem
     assert look() == ["promoted"]
     assert status(engine).problem is None
+
+
+def test_the_extra_is_not_mentioned_until_there_are_labels_to_train_on(engine, monkeypatch, caplog):
+    monkeypatch.setattr(analyzer, "_has_torch", lambda: False)
+    settings = Settings(retrain_labels=2)
+    with on_duty(engine, settings):
+        assert "`train` extra" not in caplog.text
+    save_labels(engine, "shop", reviews(2))
+    with on_duty(engine, settings):
+        assert "`train` extra" in caplog.text
