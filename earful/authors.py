@@ -12,11 +12,12 @@ import re
 import unicodedata
 
 WHOLE, PART = "hash:", "part:"
+# PostgreSQL stores neither a NUL nor a lone surrogate.
+UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 _HASHED = re.compile(r"hash:[0-9a-f]{32}(?: (?:hash|part):[0-9a-f]{32}){0,3}")
 # Soft hyphens, zero-width spaces, marks of direction and byte order marks.
 _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _TWO_PARTS = re.compile(r"([^(<]+)[(<](.+)[)>]")
 _ADDRESS = re.compile(r"[^\s@]+@[^\s@]+")
 
@@ -47,7 +48,7 @@ def hash_author(author: str, key: bytes) -> str:
     if author.isascii() and author.isprintable() and " " not in author and "@" not in author:
         return keyed_hash(author, key)  # most names have one spelling and no parts
     # A name of only spaces must not become the same author as every other such name.
-    plain = plain_name(_UNSTORABLE.sub("\ufffd", author)) or author
+    plain = plain_name(UNSTORABLE.sub("\ufffd", author)) or author
     wholes = [keyed_hash(name, key) for name in dict.fromkeys((plain, author))]
     return " ".join(wholes + [keyed_hash(part, key, PART) for part in _parts(plain)])
 

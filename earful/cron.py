@@ -1,4 +1,4 @@
-"""Cron expressions, as cron reads them. APScheduler's own count days from Monday, and more."""
+"""Cron expressions, as cron reads them. APScheduler differs, for example in numbering weekdays."""
 
 from datetime import datetime, tzinfo
 

@@ -11,8 +11,7 @@ from typing import Annotated, Any, Literal, get_args
 import msgspec
 from msgspec import Meta, Struct
 
-from earful.authors import hash_author as hash_author
-from earful.authors import plain_name
+from earful.authors import UNSTORABLE, hash_author, plain_name
 from earful.errors import BadRecord
 
 Polarity = Literal["positive", "negative", "neutral"]
@@ -121,7 +120,6 @@ class Reject(Struct, frozen=True):
 
 Record = Comment | Deletion
 
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _MAY_BE_TOO_LARGE = (int, dict, list)
 _DAY_OR_MINUTE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?:Z|[+-]\d\d:?\d\d)?)?")
 
@@ -129,7 +127,7 @@ _DAY_OR_MINUTE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?:Z|[+-]\d\d:?\d\d
 def storable(value: Any) -> Any:
     """`value` with U+FFFD for each NUL and lone surrogate, so that offsets do not move."""
     if isinstance(value, str):
-        return value if value.isprintable() else _UNSTORABLE.sub("\ufffd", value)
+        return value if value.isprintable() else UNSTORABLE.sub("\ufffd", value)
     if isinstance(value, dict):
         return {storable(key): storable(item) for key, item in value.items()}
     if isinstance(value, list):

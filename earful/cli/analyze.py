@@ -1,14 +1,14 @@
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import nullcontext
 from datetime import UTC
 from pathlib import Path
-from typing import IO
 
 import click
 
 from earful.cli.common.analyses import FORMATS, Analysed, write_analyses
 from earful.cli.common.file_options import file_options
+from earful.cli.common.output import new_file
 from earful.cli.common.scoring import Scorer, with_scorer
 from earful.cli.common.terminal import highlighted, note
 from earful.errors import EarfulError
@@ -48,26 +48,12 @@ def command(
         raise EarfulError("Parquet needs a file: add -o results.parquet.")
     chunks = _analysed(_from_texts(texts) if texts else _from_file(file or "-", options), score)
     if form and form != "text":
-        with _opened(output) as stream:
+        with new_file(output) if output else nullcontext(sys.stdout.buffer) as stream:
             write_analyses(chunks, form, stream, saved=bool(output))
         return
     for chunk in chunks:
         lines = (highlighted(c.text, found.aspects if found else None) for c, found in chunk)
         click.echo("\n".join(lines))
-
-
-@contextmanager
-def _opened(output: Path | None) -> Iterator[IO[bytes]]:
-    if not output:
-        yield sys.stdout.buffer
-        return
-    with output.open("xb") as stream:
-        try:
-            yield stream
-        except BaseException:
-            output.unlink()  # half of the results would pass for all of them
-            raise
-    note(f"Wrote {output}.")
 
 
 def _analysed(items: Iterable[Record | Reject], score: Scorer) -> Iterator[list[Analysed]]:

@@ -4,9 +4,10 @@ import click
 
 from earful.authors import plain_name
 from earful.cli.common.options import with_settings
-from earful.cli.common.terminal import counted, note
+from earful.cli.common.terminal import note
 from earful.config import Settings
 from earful.errors import EarfulError
+from earful.insights.words import counted
 from earful.learning.supervise import clear_leftovers
 from earful.learning.themes import update_themes
 from earful.storage.database import open_database

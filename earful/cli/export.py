@@ -4,6 +4,7 @@ import click
 from sqlalchemy import Connection
 
 from earful.cli.common.filtering import with_filter
+from earful.cli.common.output import new_file
 from earful.cli.common.tables import write_rows
 from earful.cli.common.terminal import note
 from earful.errors import EarfulError
@@ -46,10 +47,5 @@ def command(
     if not output:
         write_rows(columns, rows, form)
         return
-    with output.open("xb") as file:
-        try:
-            write_file(columns, rows, form, file)
-        except BaseException:
-            output.unlink()  # half an export would pass for a whole one
-            raise
-    note(f"Wrote {output}.")
+    with new_file(output) as file:
+        write_file(columns, rows, form, file)

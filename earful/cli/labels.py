@@ -5,9 +5,11 @@ import click
 import msgspec
 
 from earful.cli.common.options import with_settings
-from earful.cli.common.terminal import counted, escape, note
+from earful.cli.common.output import new_file
+from earful.cli.common.terminal import escape, note
 from earful.config import Settings
 from earful.errors import EarfulError
+from earful.insights.words import counted
 from earful.model.labels import check_labels, fingerprint, read_label_file, read_texts
 from earful.source_names import source_name
 from earful.storage.database import open_database
@@ -129,6 +131,5 @@ def export(source: str | None, output: Path | None, settings: Settings) -> None:
     if not output:
         click.echo(lines, nl=False)
         return
-    with output.open("xb") as file:
+    with new_file(output) as file:
         file.write(lines)
-    note(f"Wrote {output}.")

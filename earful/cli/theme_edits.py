@@ -9,9 +9,10 @@ from tqdm import tqdm
 
 from earful.cli.common.options import format_option, with_settings
 from earful.cli.common.tables import write_rows, write_structs
-from earful.cli.common.terminal import counted, escape, note
+from earful.cli.common.terminal import escape, note
 from earful.config import Settings
 from earful.errors import EarfulError
+from earful.insights.words import counted
 from earful.learning.themes import recount, update_themes
 from earful.storage.database import open_database
 from earful.storage.state import read_state

@@ -12,11 +12,12 @@ from sqlalchemy import Connection
 from earful.cli.common.filtering import with_filter
 from earful.cli.common.options import format_option
 from earful.cli.common.tables import write_rows, write_structs
-from earful.cli.common.terminal import counted, escape, note
+from earful.cli.common.terminal import escape, note
 from earful.cli.theme_edits import EDIT_COMMANDS, embed
 from earful.errors import EarfulError
 from earful.insights.empty import why_empty
 from earful.insights.theme_list import ListedTheme, ThemeList, list_largest
+from earful.insights.words import counted
 from earful.storage.queries.filters import Filter, day_of
 from earful.storage.state import read_state
 from earful.storage.themes.catalog import find_theme, list_themes, theme_status

@@ -7,8 +7,8 @@ from earful.cli.common.options import port_option, with_settings
 from earful.cli.common.terminal import note
 from earful.cli.run import run_everything
 from earful.config import Settings, SourceSettings
-from earful.errors import EarfulError
 from earful.ingest.registry import read_source
+from earful.source_names import source_name
 from earful.types import MAX_SOURCE
 
 
@@ -33,9 +33,7 @@ def command(
     """
     # Named for its words, so that another watch has comments and a cursor of its own.
     slug = "-".join(["bluesky", *re.findall(r"\w+", " ".join(sorted(words)).lower())])
-    name = source or slug[:MAX_SOURCE]
-    if len(name) > MAX_SOURCE:
-        raise EarfulError(f"A source's name has at most {MAX_SOURCE} characters.")
+    name = source_name(source or slug[:MAX_SOURCE])
     options = {"keywords": list(words)} | ({"base_url": jetstream} if jetstream else {})
     # The configured connectors stay at rest: some cost money.
     sources = {key: replace(other, connector=None) for key, other in settings.sources.items()}

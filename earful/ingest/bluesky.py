@@ -146,9 +146,8 @@ class Bluesky(Connector[BlueskyOptions]):
     def read(self, cursor: Cursor) -> Iterator[Batch]:
         if not cursor:
             cursor["time"] = time.time() - 60 * self.options.history_minutes
-        if (
-            cursor.get("host") != self.options.base_url
-        ):  # each instance has its own sequence numbers
+        # Each instance has its own sequence numbers.
+        if cursor.get("host") != self.options.base_url:
             cursor.update(host=self.options.base_url, seq=None)
         try:
             yield from self._follow(cursor)

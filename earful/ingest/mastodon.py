@@ -38,9 +38,8 @@ class MastodonOptions(Options, kw_only=True):
 
     def __post_init__(self) -> None:
         self.hashtags = [tag.removeprefix("#") for tag in self.hashtags]
-        self.server = (self.server if "://" in self.server else f"https://{self.server}").rstrip(
-            "/"
-        )
+        server = self.server.rstrip("/")
+        self.server = server if "://" in server else f"https://{server}"
 
 
 def _id_at(moment: float) -> str:

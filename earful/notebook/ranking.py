@@ -2,15 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import numpy as np
 
 from earful import themes as arrays
 from earful.types import Point, Side
 
-SIDES: tuple[Side, ...] = ("problem", "praise")
-KINDS = ("complaint", "request", "praise")
+LISTED_IN_ORDER = ("complaint", "request", "praise")
 
 
 class ThemeRow(NamedTuple):
@@ -28,7 +27,7 @@ def find_themes(
     """The theme of each point that has one, by its comment and place, and the ranked themes."""
     assigned: dict[tuple[int, int], str] = {}
     ranked: list[ThemeRow] = []
-    for side in SIDES:
+    for side in get_args(Side):
         places = [
             (at, place)
             for at, points in enumerate(comments)
@@ -53,5 +52,5 @@ def find_themes(
             quote = quotes[arrays.typical(vectors[rows], quotes, found.mean, 1)[0]]
             kind = "praise" if side == "praise" else kind
             ranked.append(ThemeRow(name, side, kind, count, count / len(comments), quote))
-    ranked.sort(key=lambda row: (KINDS.index(row.kind), -row.comments, row.theme))
+    ranked.sort(key=lambda row: (LISTED_IN_ORDER.index(row.kind), -row.comments, row.theme))
     return assigned, ranked

@@ -70,7 +70,7 @@ class _EarlierReading:
         cells = getattr(row.cells, "joined", row.cells) if self._layout.verbatim else row.cells
         certain = self._certain and row_id(cells, self._layout) not in MISSING
         return [
-            Former(column, item, certain, not self._layout.texts[column])
+            Former(column, item, certain, not self._layout.texts.get(column))
             for column, item in self._reader.read(self._as_decoded_then(cells), row.number)
             if not isinstance(item, Reject)
         ]

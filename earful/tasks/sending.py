@@ -75,7 +75,8 @@ def retry_rejects(
     """Sends on those that are valid by now. Returns their number, and that of the others."""
     with engine.connect() as connection:
         state = read_state(connection)
-    accepted, refused, receipt = 0, 0, []
+    accepted = refused = 0
+    in_inbox: list[int] = []
     for reject in rejects:
         items = list(decode(Message(reject.origin, reject.payload.encode()), state))
         records = [item for item in items if not isinstance(item, Reject)]
@@ -86,8 +87,11 @@ def retry_rejects(
         # are sent, so that a worker which sets one aside again does not take it for a repeat.
         with engine.begin() as connection:
             forget_rejects(connection, [reject.id])
-            receipt += retry(partial(publisher.publish, records, "bulk")) or []
+            if isinstance(publisher, Inbox):
+                in_inbox += publisher.publish(records, "bulk")
+            else:
+                retry(partial(publisher.publish, records, "bulk"))
         accepted += 1
-    if receipt and isinstance(publisher, Inbox):
-        InboxSender(engine, settings, publisher, threading.Event()).store(receipt)
+    if in_inbox and isinstance(publisher, Inbox):
+        InboxSender(engine, settings, publisher, threading.Event()).store(in_inbox)
     return accepted, refused

@@ -112,6 +112,7 @@ def test_any_text_comes_back_from_a_csv(read, texts):
         ("id,text\n" + "".join(f"B00{n // 2},review {n}\n" for n in range(12)), "--id-column none"),
         ("a,b\nthe screen is very good,the battery is very bad\n", "a, b.* --text-column a"),
         ("a,b,text\n2026-01-01,2026-03-01,Good\n", "a, b.* --date-column a"),
+        ("id,author,text,deleted\n1,a,Good,\nNULL,a,,true\n", "--erase-authors"),
         ("", "empty"),
         (b"%PDF-1.7", "not CSV"),
         (gzip.compress(b"text\nGreat app\n" * 50, mtime=0)[:-12], "damaged"),

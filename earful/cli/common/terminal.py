@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import click
 
 from earful.insights.words import CONTROL
-from earful.insights.words import counted as counted
 from earful.types import Aspect
 
 STYLES = {"positive": ("green", "+"), "negative": ("red", "-"), "neutral": ("yellow", "~")}

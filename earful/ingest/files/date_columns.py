@@ -16,7 +16,8 @@ COMPARED_ROWS = 50
 # Dates of something other than the writing: the fetch, an update, or the author's account.
 _OTHER_EVENTS = re.compile(
     "scrap|crawl|fetch|retriev|export|download|collect|extract|ingest|import|seen|updat|modif"
-    "|revis|edit|respon(?:se|ded)|answer|birth|join|since|user|author|account|member|release|solved|closed"
+    "|revis|edit|respon(?:se|ded)|answer|birth|join|since|user|author|account|member|release"
+    "|solved|closed"
 )
 _AGE = re.compile(r"(?i).*\b(ago|yesterday|today|just now)\b.*|\d+ ?(mo|[smhdwy])")
 

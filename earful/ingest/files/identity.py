@@ -28,8 +28,16 @@ def id_in_link(link: str) -> str:
     return match[1] if (match := _IN_LINK.search(link)) else ""
 
 
-def answer_key(column: str) -> str:
-    """What sets an answer's id apart from those of the other answers in its row."""
+def answer_keys(columns: list[str]) -> dict[str, str]:
+    """For each text column, what sets its ids apart from those of the row's other answers."""
+    keys = {column: _answer_key(column) if len(columns) > 1 else "" for column in columns}
+    if len(set(keys.values())) == len(keys):
+        return keys
+    # Names that differ only in punctuation give the same key.
+    return {column: f"{key}-{at}" for at, (column, key) in enumerate(keys.items(), 1)}
+
+
+def _answer_key(column: str) -> str:
     key = "-".join(words(column))
     if 0 < len(key) <= LONGEST_KEY:
         return key

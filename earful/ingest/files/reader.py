@@ -11,17 +11,17 @@ from dataclasses import replace
 from gzip import BadGzipFile
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from earful.errors import BadRecord, EarfulError
 from earful.ingest.files.columns import choose_columns
 from earful.ingest.files.dates import DayMonthOrder
 from earful.ingest.files.formats import open_table
-from earful.ingest.files.identity import answer_key, has_lost_digits
+from earful.ingest.files.identity import answer_keys, has_lost_digits
 from earful.ingest.files.layout import Layout
 from earful.ingest.files.markup import is_html
 from earful.ingest.files.options import NO_COLUMN, ROLES, DateOrder, FileOptions, NeedsOption
-from earful.ingest.files.rows import Answers, RowReader, Stamp
+from earful.ingest.files.rows import Answers, RowReader, Stamp, row_id
 from earful.ingest.files.table import Broken, Row, Table, cell_text, sample_rows
 from earful.types import Record, Reject, is_deletion
 
@@ -49,7 +49,7 @@ class CommentTable:
         self._columns = {role: role for role in assumed} | choice.columns
         self.row_count, self._states_revisions = 0, False
         self.layout = Layout(
-            texts={c: answer_key(c) if len(choice.texts) > 1 else "" for c in choice.texts},
+            texts=answer_keys(choice.texts),
             columns=choice.columns,
             assumed=assumed,
             questions=choice.questions,
@@ -59,13 +59,9 @@ class CommentTable:
                 c for c in choice.texts if is_html(cell_text(row.get(c)) for row in sample)
             ],
             id_in_link=choice.id_in_link,
-            date_order=self._check_all_rows(),
             encoding=None if (table.encoding or "utf").startswith("utf") else table.encoding,
         )
-        if len(set(self.layout.texts.values())) < len(choice.texts):  # names alike but for a "?"
-            self.layout.texts.update(
-                {c: f"{answer_key(c)}-{at}" for at, c in enumerate(choice.texts, 1)}
-            )
+        self.layout = structs.replace(self.layout, date_order=self._check_all_rows())
 
     def row_reader(self, layout: Layout, stamp: Stamp) -> RowReader:
         origin = f"{self.name}, {self.table.unit}"
@@ -117,8 +113,8 @@ class CommentTable:
         return self.options.date_order or written.decide(revised)
 
     def _erases_author(self, row: Row) -> bool:
-        id, author = (cell_text(row.get(self._columns.get(role, ""))) for role in ("id", "author"))
-        if self.options.erase_authors or id.strip() or not author.strip():
+        author = cell_text(row.get(self._columns.get("author", ""))).strip()
+        if self.options.erase_authors or row_id(row, self.layout) or not author:
             return False
         with suppress(BadRecord):
             deleted = is_deletion({"deleted": row[self._columns["deleted"]]})

@@ -75,9 +75,8 @@ def _is_open_answer(column: Column) -> bool:
 def is_copy(column: Column, of: Column) -> bool:
     """Whether two columns hold the same text, perhaps cut or with its markup."""
     pairs = [(a, b) for a, b in zip(column.cells, of.cells, strict=True) if a and b]
-    return 2 * sum(names.bare(a[:40])[:15] == names.bare(b[:40])[:15] for a, b in pairs) > len(
-        pairs
-    )
+    alike = sum(names.bare(a[:40])[:15] == names.bare(b[:40])[:15] for a, b in pairs)
+    return 2 * alike > len(pairs)
 
 
 def _named(columns: Sequence[Column]) -> list[Column]:
