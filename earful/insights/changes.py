@@ -13,6 +13,7 @@ from earful.insights.periods import is_incomplete, period_before, recent_period
 from earful.insights.theme_changes import (
     QUOTES,
     Interval,
+    Risen,
     ThemeChange,
     describe_rise,
     earlier_history,
@@ -42,6 +43,13 @@ class Changes(NetChanges, kw_only=True):
     net_summary: str
     # False where the data begins inside the earlier period, so that only shares can be compared.
     comparable: bool
+
+
+def _causes(risen: Risen, problems: list[ThemeChange]) -> list[ThemeChange]:
+    """The new problems under a theme, if they make up most of its rise."""
+    during = [p for p in problems if p.since < risen.span.until and risen.span.since < p.until]
+    extra = risen.comments * (1 - risen.previous_share / risen.share)
+    return during if 2 * sum(problem.comments for problem in during) >= extra else []
 
 
 class _Comparison:
@@ -81,11 +89,13 @@ class _Comparison:
         span = self._span_of(found)
         read = theme_counts(self._connection, replace(self.later, **span._asdict()))[READ]
         name, share = naming.name or "", count / max(read, count)
+        theme = naming.theme.id if naming.theme else "no theme"
         since = moment_words(span.since, self._zone, self._now)
+        sentence = f"{name}: {counted(count, 'comment')} in a burst, since {since}."
         return ThemeChange(
             name,
             None,
-            f"{name}: {counted(count, 'comment')} in a burst, since {since}.",
+            sentence + naming.counted_under,
             count,
             share,
             share * found.expected / found.observed,
@@ -93,7 +103,7 @@ class _Comparison:
             span.until < self._after.until,
             None,
             naming.typical_points(QUOTES),
-            link(theme="no theme", since=span.since, until=found.ended_at),
+            link(theme=theme, since=span.since, until=found.ended_at),
         )
 
     def _span_of(self, found: Incident) -> Interval:
@@ -117,23 +127,30 @@ class _Comparison:
             in_order = self._before.until == self._after.since
             rises = list(rises_in(connection, later, spans, list(names), in_order))[:MOST_RISES]
         # A burst of an hour may not show in a week's share, but it is no noise.
-        unthemed = []
+        new = []
         for found, naming, count in self.alerts:
-            if not naming.theme:
-                unthemed += [self._new_problem(found, naming, count)] if naming.problem else []
+            if naming.is_new or not naming.theme:
+                if naming.problem:
+                    new.append((naming.theme, self._new_problem(found, naming, count)))
             elif naming.theme.id in names.keys() - {risen.theme for risen in rises}:
                 span = self._span_of(found)
                 risen = rise_over(connection, later, naming.theme.id, span, self._before)
                 rises += [risen] if risen else []
         end, now = self._after.until, self._now
-        changes = [describe_rise(connection, later, r, names[r.theme], end, now) for r in rises]
+        changes = []
+        for risen in rises:
+            within = [problem for theme, problem in new if theme and theme.id == risen.theme]
+            changes += _causes(risen, within) or [
+                describe_rise(connection, later, risen, names[risen.theme], end, now)
+            ]
+        changes += [problem for _, problem in new if problem not in changes]
         if not names:
             otherwise = "There are no themes to compare yet."
         elif self.model_changed:
             otherwise = "Different models read these comments, so themes are not compared."
         else:
             otherwise = "No problem's share of comments rose beyond chance."
-        return changes + unthemed, otherwise
+        return changes, otherwise
 
 
 def theme_changes(

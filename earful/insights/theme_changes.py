@@ -31,7 +31,7 @@ BY_HOUR, MOST_DAYS = timedelta(2), 250
 
 class ThemeChange(Struct):
     theme: str
-    # None for a new problem that has no theme yet.
+    # None for a new problem that has no theme of its own yet.
     id: int | None
     sentence: str
     # From `since` to `until`.

@@ -102,7 +102,11 @@ def test_a_new_problem_is_not_named_for_the_old_theme_that_is_nearest(engine, th
         assert title.lower().startswith(f"new problem: {word}")
     (alert,) = alerts_at(engine, 2)
     assert (alert.comments, alert.theme_id) == (60, login.id)
-    assert alert.detail.endswith(f"For now they count under “{login.name}”.")
+    (rise,) = changes(engine, 2).themes
+    assert (rise.id, rise.theme, rise.comments) == (None, alert.theme, 60)
+    assert rise.link.startswith(f"?theme={login.id}&")
+    for sentence in (alert.detail, rise.sentence):
+        assert sentence.endswith(f"For now they count under “{login.name}”.")
 
 
 def test_a_merge_does_not_raise_it_again(engine, themes):

@@ -65,6 +65,12 @@ class Naming(NamedTuple):
             return self.theme.name
         return self.problem.name() if self.problem else None
 
+    @property
+    def counted_under(self) -> str:
+        """What to add to a sentence on a new problem that has no theme of its own."""
+        theme = self.theme if self.is_new else None
+        return f" For now they count under “{theme.name}”." if theme else ""
+
     def typical_points(self, count: int) -> list[ShownPoint]:
         if not self.problem:
             return []
@@ -165,9 +171,7 @@ def describe(connection: Connection, found: Incident, quoted: bool = True) -> Al
     since = found.since - timedelta(3 if naming.watch else 1)
     quoted = quoted or not (theme_id or naming.topic)
     quotes = _quotes(connection, found, naming, polarity) if quoted else []
-    detail = _detail(found, naming.topic if name else None, comments)
-    if naming.theme and naming.is_new:
-        detail += f" For now they count under “{naming.theme.name}”."
+    detail = _detail(found, naming.topic if name else None, comments) + naming.counted_under
     return Alert(
         found.id,
         found.kind,
