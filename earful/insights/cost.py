@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from msgspec import Struct
@@ -19,9 +19,13 @@ from earful.storage.themes.groups import NO_THEME
 # Smaller themes than the largest this many are allowed for together, as one.
 MOST_THEMES = 120
 
+# Ratings on a scale other than five stars are in points.
+Unit = Literal["stars", "points"]
+
 
 class Cost(Struct):
     source: str
+    unit: Unit
     # What the source's mean rating loses to the theme.
     stars: float
     # How much lower a rating is with the theme than without it, other themes allowed for.
@@ -36,7 +40,7 @@ class _Estimate(NamedTuple):
     ratings: int
     theme: int
     source: str
-    unit: str
+    unit: Unit
     share: float
     drop: float
     error: float
@@ -56,7 +60,7 @@ def _estimates(comments: Sequence[Rated]) -> Iterator[_Estimate]:
     for at, themes in enumerate(rows.values()):
         present[at, [columns.get(theme, -1) for theme in themes]] = 1
     values = np.array(list(ratings.values()))
-    unit = "stars" if values.min() > 0 and values.max() <= 5 else "points"
+    unit: Unit = "stars" if values.min() > 0 and values.max() <= 5 else "points"
     for theme, effect, error in zip(own, *effects(present, values), strict=False):
         share = counts[theme] / len(rows)
         yield _Estimate(counts[theme], theme, comments[0].source, unit, share, -effect, error)
@@ -70,7 +74,7 @@ def _cost(found: _Estimate, names_source: bool) -> Cost:
         f"allowing for what else it says. That takes {amount} off the mean rating."
     )
     text = f"{amount} in {found.source}" if names_source else amount
-    return Cost(found.source, stars, drop, found.ratings, text, explanation)
+    return Cost(found.source, found.unit, stars, drop, found.ratings, text, explanation)
 
 
 def clear_costs(comments: Sequence[Rated], problems: Collection[int]) -> dict[int, Cost]:

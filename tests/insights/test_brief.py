@@ -108,6 +108,7 @@ def test_costs_and_segments_hold_in_a_sample_and_in_a_survey(engine, month, monk
         )
     cost, _ = ask(Filter("survey"))
     assert (cost.ratings, cost.text) == (20, "2.17 points")
+    assert (whole.unit, cost.unit) == ("stars", "points")
 
 
 def test_the_brief_keeps_users_words_as_text(engine, month, inline, tmp_path, page):

@@ -23,10 +23,9 @@ export function shareChange({ kind }, change) {
 export const themeLink = (id, name) =>
   link(elsewhere({ theme: id }), { class: "name" }, named(name));
 
-// On a scale other than five stars, the server's text speaks of points.
-export const cost = ({ stars, text }) => [
+export const cost = ({ stars, unit }) => [
   signed(-stars, stars < 0.0095 ? 3 : 2),
-  small(/^[^\d]*[\d.]+ points/.test(text) ? " pts" : " ★"),
+  small(unit === "points" ? " pts" : " ★"),
 ];
 
 export function themeTable(board, themes, costs = {}) {

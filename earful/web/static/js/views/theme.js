@@ -43,7 +43,8 @@ function cards({ theme, current, change, compared }, costs) {
       note: `${percent(change.before)} in ${period(compared.previous)}. ` +
         (change.moved ? "The change is beyond chance." : "The change may be chance."),
     }),
-    itsCost && card({ name: "Cost in stars", value: cost(itsCost), note: itsCost.explanation }));
+    itsCost &&
+      card({ name: `Cost in ${itsCost.unit}`, value: cost(itsCost), note: itsCost.explanation }));
 }
 
 function trend({ theme, steps, grain, current }) {
