@@ -7,6 +7,7 @@ from sqlalchemy import Connection, exists, select
 from earful.errors import EarfulError
 from earful.storage import tables
 from earful.storage.queries.counts import source_names, subject_names
+from earful.storage.queries.filter_options import write_tag
 from earful.storage.queries.filters import Filter
 from earful.storage.queries.segments import tag_values
 from earful.storage.queries.volume import extent
@@ -40,8 +41,8 @@ def why_empty(connection: Connection, chosen: Filter) -> str | None:
             return f"No topic is named {chosen.topic!r}. `earful report` lists them."
     tagged = exists().where(Filter(chosen.source, tags=chosen.tags).where())
     if chosen.tags and not connection.scalar(select(tagged.select_from(tables.comments))):
-        asked = " and ".join(f"{key}={value}" for key, value in chosen.tags)
+        asked = " and ".join(write_tag(key, value) for key, value in chosen.tags)
         tags = tag_values(connection, Filter(chosen.source))
-        examples = ", ".join(f"{key}={values[0][0]}" for key, values in tags.items()) or "none"
+        examples = ", ".join(write_tag(key, found[0][0]) for key, found in tags.items()) or "none"
         return f"No comment is tagged {asked}. The commonest tags are: {examples}."
     return None

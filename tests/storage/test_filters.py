@@ -10,7 +10,7 @@ from earful.insights.overview import overview
 from earful.insights.periods import period_before
 from earful.storage.queries.comments import find_comments
 from earful.storage.queries.counts import snapshot, subject_names, topic_counts
-from earful.storage.queries.filter_options import read_filter
+from earful.storage.queries.filter_options import read_filter, write_tag
 from earful.storage.queries.segments import ratings_in_use, tag_values
 from earful.types import Comment
 from tests.support.database import put
@@ -76,6 +76,11 @@ def test_this_period_holds_the_present_and_follows_the_last(unit):
 def test_a_mistake_is_refused(typed):
     with pytest.raises(EarfulError):
         read_filter(ZONE, **typed)
+
+
+@pytest.mark.parametrize("key", ["os", "Mark (1=bad)", "=", "a\\", "a\\=b", "two\nlines", ""])
+def test_any_tag_can_be_written_as_a_filter(key):
+    assert read_filter(ZONE, tag=[write_tag(key, "x\\=y")]).tags == ((key, "x\\=y"),)
 
 
 def test_the_command_line_takes_tags_and_ratings(engine, inline):

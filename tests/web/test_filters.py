@@ -11,6 +11,16 @@ from tests.support.database import put
 from tests.web.sample import button, headline, link, refresh
 
 
+def test_a_tag_whose_key_has_an_equals_sign_filters(engine, url, page):
+    key, now = "Mark\\ (1=bad)", datetime.now(UTC)
+    put(engine, *(Comment("s", mark, "-app", now, tags={key: mark}) for mark in ("=1", "=5")))
+    page.goto(url + "?view=comments")
+    page.locator("#segments").click()
+    page.get_by_label("=1", exact=True).check()
+    expect(page.locator("#comments li")).to_have_count(1)
+    expect(page.locator("#filters .chip")).to_have_text(f"{key}: =1")
+
+
 def test_every_filter_is_in_the_url_and_the_focus_is_kept(fortnight, url, page):
     page.goto(url + "?view=comments")
     rows, search = page.locator("#comments li"), page.get_by_label("Search comments")

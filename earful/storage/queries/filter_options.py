@@ -82,11 +82,15 @@ def _read_tags(typed: Sequence[str]) -> tuple[tuple[str, str], ...]:
         raise EarfulError(f"A filter has at most {MOST_TAGS} tags.")
     tags = []
     for pair in filter(None, typed):
-        key, equals, value = pair.partition("=")
-        if not (key and equals):
+        if not (found := re.fullmatch(r"((?:\\.|[^\\=])*)=(.*)", pair, re.DOTALL)):
             raise EarfulError(f"Cannot read the tag {pair!r}. Write KEY=VALUE, as in country=DE.")
-        tags.append((key, value))
+        tags.append((re.sub(r"\\([\\=])", r"\1", found[1]), found[2]))
     return tuple(tags)
+
+
+def write_tag(key: str, value: str) -> str:
+    """As a filter takes it. A key may hold "=" too, as a survey's question does: "1=bad"."""
+    return re.sub(r"[\\=]", r"\\\g<0>", key) + f"={value}"
 
 
 def _read_ratings(typed: Sequence[str]) -> tuple[int, ...]:

@@ -13,7 +13,10 @@ let segments = null;
 // On a phone, the filters that are not in use are folded away.
 let isUnfolded = false;
 
-export const tagValue = (key, value) => `${key}=${value}`;
+// A backslash escapes "=" in a key, so that the first bare one ends the key.
+export const tagValue = (key, value) => `${key.replace(/[\\=]/g, "\\$&")}=${value}`;
+const tagWords = (tag) =>
+  tag.replace(/^((?:\\.|[^\\=])*)=/s, (_, key) => `${key.replace(/\\([\\=])/g, "$1")}: `);
 
 // A list, not a select, so that long names which differ only at the end can be told apart.
 function placeMenu(name, plural, values) {
@@ -62,7 +65,7 @@ function chips() {
       named(words), icon("close"));
   return [
     allChosen("rating").map((stars) => chip("rating", stars, `${stars} ★`)),
-    allChosen("tag").map((tag) => chip("tag", tag, tag.replace("=", ": "))),
+    allChosen("tag").map((tag) => chip("tag", tag, tagWords(tag))),
     allChosen("search").map((words) => chip("search", words, `“${words}”`)),
   ];
 }
