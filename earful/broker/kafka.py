@@ -66,7 +66,11 @@ def client_options(settings: Settings) -> dict[str, Any]:
 
 def _topic_shape(brokers: int) -> dict[str, Any]:
     """Kafka's own defaults are one copy, no fsync and one week, which lose comments too easily."""
-    configs = {"retention.ms": str(RETENTION_DAYS * 86_400_000)}
+    configs = {
+        "retention.ms": str(RETENTION_DAYS * 86_400_000),
+        # Edits are ordered by the producer's timestamps, which the broker must not replace.
+        "message.timestamp.type": "CreateTime",
+    }
     if brokers >= 3:
         return {"replication_factor": 3, "configs": configs | {"min.insync.replicas": "2"}}
     return {"configs": configs | {"flush.messages": "1"}}
@@ -85,6 +89,7 @@ class Kafka(ExitStack):
         self._options = client_options(settings)
         self._lock = threading.Lock()
         self._producer: KafkaProducer | None = None
+        self._timestamp_ms = 0
         self._live_ends: dict[Partition, int] = {}
         self._late, self._look_at = False, 0.0
 
@@ -151,6 +156,15 @@ class Kafka(ExitStack):
         if self._producer:
             self._producer.close(timeout=1)
 
+    def _next_timestamp(self) -> int:
+        """Strictly rising, since offsets cannot order two messages in different partitions."""
+        with self._lock:
+            # Running ahead of the clock would outrank a later edit from another process.
+            if time.time_ns() // 1_000_000 == self._timestamp_ms:
+                time.sleep(0.001)
+            self._timestamp_ms = max(time.time_ns() // 1_000_000, self._timestamp_ms + 1)
+            return self._timestamp_ms
+
     def publish(self, records: Iterable[Record], lane: Lane) -> None:
         topic = topic_name(self._settings, lane)
         with self._engine.connect() as connection:
@@ -159,7 +173,8 @@ class Kafka(ExitStack):
         given = defaultdict(list)
         with self._one_topic(topic) as found:
             send = self._connected_producer().send
-            while sent := [send(topic, payload) for payload in islice(payloads, MOST_IN_FLIGHT)]:
+            sending = (send(topic, one, timestamp_ms=self._next_timestamp()) for one in payloads)
+            while sent := list(islice(sending, MOST_IN_FLIGHT)):
                 for delivery in sent:  # flush() would hide a failure
                     place = delivery.get(timeout=4 * TIMEOUT_MS / 1000)
                     given[Partition(topic, place.partition)].append(place.offset)

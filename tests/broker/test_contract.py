@@ -39,10 +39,13 @@ def test_what_is_published_waits_and_then_counts_once(pipeline):
     assert_totals_equal_recount(pipeline.engine)
 
 
-def test_edits_without_a_revision_win_by_their_time_and_old_texts_undo_nothing(pipeline):
+def test_edits_without_a_revision_win_by_time_and_old_texts_undo_nothing(pipeline, monkeypatch):
+    # A comment and its edit then go in messages of their own, one right after the other.
+    monkeypatch.setattr(decoding, "MOST_RECORDS", 1)
+
     def send(*versions):
         texts = [
-            Comment("s", str(id), f"{version} {id}") for version in versions for id in range(50)
+            Comment("s", str(id), f"{version} {id}") for id in range(50) for version in versions
         ]
         pipeline.publisher.publish(texts, "live")
         pipeline.wait_until_empty()
