@@ -739,6 +739,7 @@ CREATE TABLE earful.comments (
     PRIMARY KEY (source, id)
 );
 CREATE INDEX comments_by_author ON earful.comments USING gin (authors) WHERE (authors IS NOT NULL);
+CREATE INDEX comments_by_row ON earful.comments USING hash (((tags ->> 'earful:row'::text))) WHERE ((tags ->> 'earful:row'::text) IS NOT NULL);
 CREATE INDEX comments_by_time ON earful.comments (created_at, source, id);
 CREATE TRIGGER arrivals_insert AFTER INSERT ON earful.comments REFERENCING NEW TABLE AS added
     FOR EACH STATEMENT EXECUTE FUNCTION earful.note_arrivals();

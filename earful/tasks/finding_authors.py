@@ -21,7 +21,7 @@ from earful.ingest.accounts import full_names, post_key
 from earful.storage.feeds.health import connector_and_cursor
 from earful.storage.queries.authors import Author, authors_of, authors_with
 from earful.storage.state import read_state
-from earful.storage.write.erasure import answer_ids
+from earful.storage.write.surveys import answers_of
 
 MOST_OFFERS = 5
 
@@ -64,7 +64,8 @@ def _only(authors: list[Author], typed: str) -> Named:
 
 def author_of(connection: Connection, source: str, comment: str) -> Named:
     """The author of the comment with this id or link, or of the survey's row with this id."""
-    for candidate in (comment, *answer_ids(connection, source, comment)):
+    row = source, comment
+    for _, candidate in (row, *answers_of(connection, [row])):
         if authors := authors_of(connection, source, candidate, post_key(candidate)):
             return _only(authors, comment)
     raise EarfulError(

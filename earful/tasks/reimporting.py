@@ -162,7 +162,8 @@ class Reimport:
         row_tombstones = [self._row_tombstone(row) for row in rows]
         with self._engine.begin() as connection:
             stored = stored_comments(connection, self._source, {r.id for r in own + others if r.id})
-            asked = {one for record in others for one in _tombstones(record)}
+            checked = own + others if self._file.layout.has_answers else others
+            asked = {one for record in checked for one in _tombstones(record)}
             erased = standing_of(connection, asked.union(filter(None, row_tombstones)))
             fitted = [
                 _deletions(row) if tombstone in erased else _fit_row(row, of_row, stored, erased)
@@ -223,27 +224,36 @@ def _fit_row(
     ids = _stored_ids(row, formers, stored)
     barred = [former for former in formers if not erased.isdisjoint(_tombstones(former.record))]
     fitted: list[Fitted] = []
-    first_id = None
     for column, item in row.answers:
         own = [f for f in formers if f.column == column or f.record.id == ids.get(column, "")]
         if column not in ids and any(f.whole_row or f in own for f in barred):
             continue
         if isinstance(item, Comment):
             item.id = ids.get(column, item.id)
-            if item.tags and ROW_TAG in item.tags and len(row.answers) > 1:
-                item.tags = {name: tag for name, tag in item.tags.items() if name != ROW_TAG}
-                item.tags |= {ROW_TAG: first_id} if first_id else {}
-            first_id = first_id or item.id
             cell = storable(row.cells.get(column))
             texts = [f.record.text for f in own if isinstance(f.record, Comment)]
             fitted.append((item, [*texts, cell] if isinstance(cell, str) else texts))
         else:
             fitted.append((item, []))
+    if len(row.answers) > 1:
+        _name_first_answer([item for item, _ in fitted if isinstance(item, Comment)], erased)
     deletions = (f.record for f in formers if f.certain and isinstance(f.record, Deletion))
     if _deletions(row):
         sent = [item for item, _ in fitted]
         fitted += [(d, []) for d in deletions if d not in sent and (not d.id or d.id in stored)]
     return fitted
+
+
+def _name_first_answer(answers: list[Comment], erased: set[Tombstone]) -> None:
+    """If the row's first answer was erased, its place goes as `pass_on_ratings` gave it."""
+    kept = [one.id for one in answers if Tombstone(one.source, "comment", one.id) not in erased]
+    if not kept:
+        return
+    first = answers[0].id if answers[0].id in kept else min(kept)
+    for answer in answers:
+        if answer.tags and ROW_TAG in answer.tags:
+            answer.tags = {name: tag for name, tag in answer.tags.items() if name != ROW_TAG}
+            answer.tags |= {} if answer.id == first else {ROW_TAG: first}
 
 
 def _stored_ids(

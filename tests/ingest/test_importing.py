@@ -12,7 +12,7 @@ from earful.storage.admin.workers import beat
 from earful.storage.learning.labels import label_comment, save_labels
 from earful.storage.write.imports import list_imports, remove_import
 from earful.tasks import sending
-from earful.types import Aspect, Comment, Label
+from earful.types import Aspect, Comment, Deletion, Label
 from tests.support.database import assert_totals_equal_recount, put, rows
 
 SAMPLES = Path(__file__).with_name("samples")
@@ -88,12 +88,14 @@ def test_a_deletion_reaches_all_of_a_rows_answers_and_its_earlier_id(run, engine
 SURVEY = "id,author,pros,cons,Why?\n17,ann,Light,Loud,It is the one that I had\n170,bo,Fast,Dear,\n"
 
 
-@pytest.mark.parametrize("how", ["id", "author-of", "file", "beforehand"])
+@pytest.mark.parametrize("how", ["id", "author-of", "file", "message", "beforehand"])
 def test_erasing_a_row_reaches_its_answers_and_those_imported_later(run, engine, inline, how):
     if how != "beforehand":
         run(SURVEY.replace("Loud", "x" * 100_001), text_columns=("pros", "cons"))
     if how == "file":
         run("id,pros,cons,deleted\n17,Light,,true\n", text_columns=("pros", "cons"))
+    elif how == "message":
+        put(engine, Deletion("s", True, "17"))
     else:
         inline("erase", "--source", "s", "--id" if how == "beforehand" else f"--{how}", 17, "--yes")
     assert "Light" not in texts(engine) and not rows(engine, "SELECT FROM earful.rejects")
@@ -107,6 +109,36 @@ def test_erasing_an_id_spares_other_ids_that_begin_with_it(run, engine, inline):
     for id in ("17", "18/pros"):
         inline("erase", "--source", "s", "--id", id, "--yes")
     assert texts(engine) == ["Dear", "Fast", "Loud", "Reply"]
+
+
+def ratings_counted(engine):
+    assert_totals_equal_recount(engine)
+    return rows(engine, "SELECT sum(rated), sum(rating_sum) FROM earful.volume")[0]
+
+
+def test_a_rows_rating_counts_once_while_any_of_its_answers_is_left(run, engine, monkeypatch):
+    monkeypatch.setattr(chunks, "MOST_ITEMS", 1)  # so that a row's answers are stored apart
+    survey, columns = "id,rating,pros,why,cons\n17,4,Light,Habit,Loud\n", ("pros", "why", "cons")
+    run(survey, text_columns=columns)
+    for erased in ("17/pros", "17/cons"):
+        put(engine, Deletion("s", True, erased))
+        assert ratings_counted(engine) == (1, 4)
+        for export in (survey, survey := survey + "\n"):  # the same file, and a later one
+            run(export, text_columns=columns)
+            assert ratings_counted(engine) == (1, 4)
+    assert texts(engine) == ["Habit"]
+
+
+def test_a_rows_rating_outlasts_the_import_that_added_its_first_answer(run, engine):
+    survey = "id,rating,pros,cons\n17,4,Light,Loud\n"
+    run(survey.replace("Light", ""), text_columns=("pros", "cons"))
+    for _ in range(2):
+        run(survey, text_columns=("pros", "cons"))
+        assert ratings_counted(engine) == (1, 4)
+        with engine.connect() as connection:
+            latest = list_imports(connection)[0].id
+        remove_import(engine, latest)
+        assert (texts(engine), ratings_counted(engine)) == (["Loud"], (1, 4))
 
 
 def test_rows_with_a_placeholder_for_an_id_are_all_kept(run, engine):

@@ -55,16 +55,6 @@ def _amount_in(connection: Connection, source: str, sourceless: bool = False) ->
     return Amount(*connection.execute(statement, values).one())
 
 
-def answer_ids(connection: Connection, source: str, row_id: str) -> list[str]:
-    """The ids that the source's imports gave, or would give, to the answers of this row."""
-    statement = text("""
-        SELECT DISTINCT :row_id || '/' || answer.value
-        FROM earful.imports, json_each_text(CAST(layout AS json) -> 'texts') AS answer
-        WHERE source = :source AND answer.value <> '' ORDER BY 1
-    """)
-    return list(connection.scalars(statement, {"source": source, "row_id": row_id}))
-
-
 def _tombstones(source: str, id: str | None, author: str | None) -> set[Tombstone]:
     if id or author:
         return Arrivals([Deletion(source, True, id, author)]).tombstones
@@ -80,11 +70,9 @@ def erase(connection: Connection, source: str, id: str | None, author: str | Non
     lock_sources(connection, {source})
     before = _amount_in(connection, source, sourceless=True)
     if id or author:
-        ids = [id, *answer_ids(connection, source, id)] if id else []
-        deletions = [Deletion(source, True, one) for one in ids]
-        arrivals = Arrivals(deletions or [Deletion(source, True, author=author)])
+        arrivals = Arrivals([Deletion(source, True, id, author)])
         apply_plan(connection, make_plan(connection, arrivals), {})
-        forget_items(connection, source, ids, (author or "").split())
+        forget_items(connection, source, [id] if id else [], (author or "").split())
     else:
         _erase_source(connection, source)
     after = _amount_in(connection, source, sourceless=True)

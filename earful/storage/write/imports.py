@@ -12,6 +12,7 @@ from earful.errors import EarfulError
 from earful.storage.write.locks import lock_sources
 from earful.storage.write.plan import execute
 from earful.storage.write.store import delete_comments
+from earful.storage.write.surveys import pass_on_ratings
 from earful.storage.write.versions import HASH_LENGTH, TextOf
 from earful.types import storable
 
@@ -167,12 +168,20 @@ def remove_import(engine: Engine, import_id: int) -> int:
             SELECT unnest(id_hashes) FROM earful.import_additions WHERE import_id = :id
         )
     """).execution_options(yield_per=REMOVED_AT_ONCE)
+    # If the file is imported again, its tags must replace those that `pass_on_ratings` wrote.
+    give_way = text(f"""
+        UPDATE earful.comments SET digest = left(digest, {HASH_LENGTH})
+        WHERE source = :source AND id = ANY(:ids)
+    """)
     with engine.connect() as reading:
-        for keys in reading.execute(added, values).partitions():
+        for batch in reading.execute(added, values).partitions():
+            keys = [(source, id) for source, id in batch]
             # In short transactions, so that the source's other writers get their turn.
             with engine.begin() as connection:
                 lock_sources(connection, {found[0].source})
-                delete_comments(connection, [(source, id) for source, id in keys])
+                delete_comments(connection, keys)
+                if changed := pass_on_ratings(connection, keys):
+                    connection.execute(give_way, values | {"ids": changed})
             removed += len(keys)
     finish = text("""
         WITH forgotten AS (DELETE FROM earful.import_additions WHERE import_id = :id)

@@ -11,6 +11,7 @@ import msgspec
 from sqlalchemy import Connection, CursorResult, text
 
 from earful.authors import identities
+from earful.storage.write.surveys import answers_of
 from earful.storage.write.versions import Key, TextOf, Version, merge, version_of
 from earful.types import Comment, Record
 
@@ -117,6 +118,12 @@ def _by_authors(connection: Connection, tombstones: set[Tombstone]) -> set[Tombs
     }
 
 
+def _for_answers(connection: Connection, tombstones: set[Tombstone]) -> set[Tombstone]:
+    """A deletion that names a survey's row reaches each of its answers."""
+    rows = [(item.source, item.key) for item in tombstones if item.kind == "comment"]
+    return {Tombstone(source, "comment", id) for source, id in answers_of(connection, rows)}
+
+
 def _kinds_of_tombstone(connection: Connection, sources: set[str]) -> set[tuple[str, str]]:
     """Each of these sources with each kind of tombstone that it has."""
     statement = """
@@ -134,11 +141,12 @@ def make_plan(connection: Connection, arrivals: Arrivals) -> Plan:
     # Many sources never delete anything, and are spared two look-ups for each comment.
     kinds = _kinds_of_tombstone(connection, arrivals.sources)
     erased = {source for source, kind in kinds if kind == "source"}
-    versions = arrivals.versions.values() if kinds or arrivals.tombstones else ()
+    deletions = arrivals.tombstones | _for_answers(connection, arrivals.tombstones)
+    versions = arrivals.versions.values() if kinds or deletions else ()
     marks = {version.key: _tombstones_for(version) for version in versions}
-    asked = {t for t in arrivals.tombstones.union(*marks.values()) if (t.source, t.kind) in kinds}
+    asked = {t for t in deletions.union(*marks.values()) if (t.source, t.kind) in kinds}
     standing = standing_of(connection, asked) if asked else set()
-    plan = Plan(tombstones=arrivals.tombstones | _by_authors(connection, arrivals.tombstones))
+    plan = Plan(tombstones=deletions | _by_authors(connection, deletions))
     dead = standing | plan.tombstones
     stored = stored_versions(connection, arrivals.versions)
     for key, version in arrivals.versions.items():

@@ -13,6 +13,7 @@ from earful.storage.write.label_overrides import erase_labels, labels_on, note_t
 from earful.storage.write.locks import lock_sources
 from earful.storage.write.plan import Arrivals, Plan, execute, make_plan
 from earful.storage.write.rejects import erase_rejects
+from earful.storage.write.surveys import pass_on_ratings
 from earful.storage.write.versions import Key, Version
 from earful.types import Aspect, Point, Record
 
@@ -100,6 +101,8 @@ def apply_plan(
         _insert(connection, "comments", written)
         write_points(connection, points)
         _insert(connection, "aspects", aspects)
+    if plan.buried:  # last, since this batch may have brought the row's other answers
+        pass_on_ratings(connection, plan.buried)
 
 
 def replace_readings(

@@ -35,6 +35,10 @@ def upgrade() -> None:
             id_hashes text[] NOT NULL
         );
         CREATE INDEX ON earful.import_additions (import_id);
+
+        -- By hash, since a tag may be too long for a B-tree.
+        CREATE INDEX comments_by_row ON earful.comments USING hash ((tags ->> 'earful:row'))
+        WHERE tags ->> 'earful:row' IS NOT NULL;
     """)
     connection = op.get_bind()
     known = text("SELECT id, identity, reading FROM earful.imports ORDER BY first_at")
