@@ -1,4 +1,4 @@
-"""What changed, cost in stars, segments, the brief and the alert rules, on a year of comments.
+"""The brief, the preview of a new theme and the alert rules, on a year of comments.
 
 python -m benchmarks.insights_at_scale FOLDER
 
@@ -12,20 +12,13 @@ from pathlib import Path
 
 from sqlalchemy import Engine, text
 
-from benchmarks.queries import FILTERS, milliseconds
-from earful.config import Settings
+from benchmarks.year import made_up_vectors, milliseconds, open_year
 from earful.insights.alerts.health import alert_health
 from earful.insights.alerts.rules import check_alerts
 from earful.insights.brief import make_brief
-from earful.insights.changes import what_changed
-from earful.insights.cost import costs_in_stars
-from earful.insights.segments import concentrations
-from earful.storage.database import open_database
 from earful.storage.queries.counts import snapshot
 from earful.storage.queries.filter_options import read_filter
-from earful.storage.themes.counts import ranked_themes
-
-PERIODS = ("7d", "30d", "365d")
+from earful.storage.themes.edits import preview
 
 
 def ask(engine: Engine, question: Callable[..., object], *arguments: object) -> float:
@@ -37,22 +30,11 @@ def ask(engine: Engine, question: Callable[..., object], *arguments: object) -> 
 
 
 def questions(engine: Engine) -> None:
-    with snapshot(engine) as connection:
-        theme = ranked_themes(connection, read_filter(UTC), quotes=False).problems[0].id
-    for since in PERIODS:
-        for name, options in FILTERS.items():
-            typed = {
-                key: [value] if key in ("tag", "rating") and isinstance(value, str) else value
-                for key, value in options.items()
-            }
-            chosen, now = read_filter(UTC, since=since, **typed), datetime.now(UTC)
-            times = {
-                "changes": ask(engine, what_changed, chosen, now),
-                "costs": ask(engine, costs_in_stars, chosen),
-                "segments": ask(engine, concentrations, chosen, theme),
-                "brief": ask(engine, make_brief, chosen, now),
-            }
-            print(f"{since}, {name}: " + ", ".join(f"{k} {ms:.0f}" for k, ms in times.items()))
+    for since in ("7d", "30d", "365d"):
+        taken = ask(engine, make_brief, read_filter(UTC, since=since), datetime.now(UTC))
+        print(f"The brief on {since}: {taken:.0f}")
+    example = made_up_vectors()[0].tobytes()
+    print(f"The preview of a new theme: {ask(engine, preview, 'problem', [example]):.0f}")
 
 
 def alerts(engine: Engine) -> None:
@@ -68,7 +50,7 @@ def alerts(engine: Engine) -> None:
 
 def main(folder: Path) -> None:
     print("Milliseconds")
-    with open_database(Settings(home=str(folder / "home"))) as engine:
+    with open_year(folder) as engine:
         questions(engine)
         alerts(engine)
 

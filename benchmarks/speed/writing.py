@@ -11,8 +11,8 @@ from uuid import uuid4
 from sqlalchemy import Engine, text
 
 from benchmarks.pipeline import comments
-from benchmarks.queries import fill
 from benchmarks.speed.bench import Bench, made_once, seconds
+from benchmarks.year import fill
 from earful.config import Settings
 from earful.storage.database import open_database
 from earful.types import Comment
