@@ -5,9 +5,9 @@ of themes is committed, every row is either visible to the recount that follows,
 by the new themes.
 """
 
+import struct
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from itertools import repeat
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -18,21 +18,26 @@ from earful.storage.themes.groups import COMPLAINING, LEAVING, NO_THEME, READ, V
 from earful.storage.write.plan import execute
 from earful.storage.write.versions import Key
 from earful.themes import matrix
-from earful.types import VECTOR_WIDTH, Point
+from earful.types import KINDS, VECTOR_WIDTH, Point
 
 Assigned = list[int | None]
 
-# A row of `earful.comment_themes` named `own`, with its points.
-WITH_POINTS = """
-    SELECT own.ctid::text, source, comment_id, assigned, counted, found.* FROM {own}, LATERAL (
-        SELECT array_agg(start_char), array_agg(end_char), string_agg(kind, ' '), array_agg(vague),
-            array_agg(leaving), string_agg(vector, '')
-        FROM (
+# A row of `earful.comment_themes` named `own`, with its points. These come as one binary value,
+# which is read twice as fast as an array for each column.
+WITH_POINTS = f"""
+    SELECT own.ctid::text, source, comment_id, assigned, counted, (
+        SELECT string_agg(
+            int4send(start_char) || int4send(end_char)
+            || int4send(array_position(ARRAY{list(KINDS)}, kind) - 1)
+            || boolsend(vague) || boolsend(leaving) || boolsend(vector IS NOT NULL)
+            || coalesce(vector, decode(repeat('00', {VECTOR_WIDTH}), 'hex')), ''
+        ) FROM (
             SELECT * FROM earful.points WHERE (source, comment_id) = (own.source, own.comment_id)
             ORDER BY place
         ) AS in_order
-    ) AS found
+    ) FROM {{own}}
 """
+PACKED = struct.Struct(f">iii???{VECTOR_WIDTH}s")
 # The comment's row is the judge of retention: if its text is gone, no vector is stored.
 INSERT = """
     WITH new AS MATERIALIZED (
@@ -77,12 +82,11 @@ class CommentPoints(NamedTuple):
 
 def from_row(row: Sequence[Any]) -> CommentPoints:
     """Reads a row of `WITH_POINTS`. The points have no quotes."""
-    ctid, source, id, assigned, counted, starts, ends, kinds, vague, leaving, joined = row
-    points: list[Point] = []
-    if starts:
-        joined = bytes(joined or b"")
-        vectors = [joined[at * VECTOR_WIDTH : (at + 1) * VECTOR_WIDTH] for at in range(len(starts))]
-        points = list(map(Point, starts, ends, repeat(""), kinds.split(), vague, leaving, vectors))
+    ctid, source, id, assigned, counted, packed = row
+    points = [
+        Point(start, end, "", KINDS[kind], vague, leaving, vector if kept else b"")
+        for start, end, kind, vague, leaving, kept, vector in PACKED.iter_unpack(packed or b"")
+    ]
     return CommentPoints((source, id), points, assigned, counted, ctid)
 
 
