@@ -16,12 +16,12 @@ from earful.storage.queries.counts import Counts, top_topics
 from earful.storage.queries.filters import Filter, Grain, midnight
 from earful.storage.queries.model_versions import are_alike, model_changes, readers
 from earful.storage.queries.volume import Volume, comments_around, volumes
-from earful.storage.queries.votes import Key, votes_by, votes_by_each
+from earful.storage.queries.votes import split_votes
 from earful.storage.state import read_state
 from earful.storage.topics.merges import Rules
 
 SUBJECTS = 12
-SPLITS: list[Key] = ["start", "source", "subject"]
+SPLITS = ("start", "source", "subject")
 # Hours and searches are counted from single rows, up to this many comments in the two periods.
 MOST_BY_HOUR, MOST_SEARCHED = 100_000, 60_000
 
@@ -120,24 +120,16 @@ class _Counted:
         self.chosen, self._span, self._zone = chosen, span, read_state(connection).zone
         self.volumes = volumes(connection, chosen, grain)
         self.starts = sorted({*steps(*span, grain, self._zone), *self.volumes.start})
-
-        def split(topics: list[str] | None) -> list[Any]:
-            statement = votes_by_each(chosen, SPLITS, self._zone, grain, topics)
-            return list(connection.execute(statement))
-
-        on_all = split(None)
-        self._with_aspects = sum(row.comments for row in on_all if row.source)
-        on_focus = split([focus]) if focus else on_all
+        votes = split_votes(connection, chosen, grain, focus, listed)
+        self._with_aspects = votes.comments
         self.by = {
-            key: _add_up([row for row in on_focus if getattr(row, key)], key) for key in SPLITS
+            key: _add_up([row for row in votes.splits if getattr(row, key)], key) for key in SPLITS
         }
         self.total: Counts = sum(self.by["source"].values(), _nothing())
-        by_step = votes_by(chosen, ["topic", "start"], self._zone, grain, listed)
-        on_listed = list(connection.execute(by_step))
-        self.by_topic = _add_up(on_listed, "topic")
-        self.trends = _add_up(on_listed, "topic", "start")
+        self.by_topic = _add_up(votes.trends, "topic")
+        self.trends = _add_up(votes.trends, "topic", "start")
 
-    def breakdown(self, key: Key, most: int | None = None) -> list[Breakdown]:
+    def breakdown(self, key: str, most: int | None = None) -> list[Breakdown]:
         volume, counts = getattr(self.volumes, key), self.by[key]
         return [
             Breakdown(*opinions(counts[name]), volume[name].comments, volume[name].rating, name)
@@ -193,9 +185,7 @@ def overview(connection: Connection, chosen: Filter, now: datetime, listed: int 
     if before:
         previous = _Counted(connection, before, spans[1], grain, ranked, focus)
     periods = [period for period in (previous, current) if period]
-    reads = []
-    if len({model for period in periods for model in period.volumes.model_version}) > 1:
-        reads = [read for period in periods for read in readers(connection, period.chosen, grain)]
+    reads = [read for period in periods for read in readers(connection, period.chosen, grain)]
     changes = model_changes(reads)
 
     # A trend runs on from the earlier period only where that leads straight into this one.

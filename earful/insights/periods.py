@@ -68,14 +68,12 @@ def is_incomplete(connection: Connection, earlier: Filter, later: Filter) -> boo
         return True
     zone = read_state(connection).zone
     latest_start = day_of(earlier.since + (earlier.until - earlier.since) * NEGLIGIBLE, zone)
-    place = Filter(later.source, later.subject, since=later.since, until=later.until)
-    by_source = volumes(connection, place, "day", ("source",))
-    late = sum(
-        by_source.source[source].comments
-        for source, first in first_days(connection, later.source).items()
-        if first > latest_start and source in by_source.source
-    )
-    return late > NEGLIGIBLE * by_source.total.comments
+    firsts = first_days(connection, later.source)
+    if not (late := [source for source, first in firsts.items() if first > latest_start]):
+        return False
+    found = volumes(connection, later.place(), "day", ("source",))
+    missed = sum(found.source[name].comments for name in late if name in found.source)
+    return missed > NEGLIGIBLE * found.total.comments
 
 
 def recent_period(

@@ -10,6 +10,7 @@ from sqlalchemy import Connection, text
 
 from earful.storage.queries.filters import Filter
 from earful.storage.tables import compose
+from earful.storage.topics.recounting import are_being_recounted
 from earful.storage.write.versions import Key
 
 # "burst" and "new" are about a topic. "problem" is about a theme, or a problem that has none yet.
@@ -46,7 +47,12 @@ class Delivery(NamedTuple):
 
 
 def take_turn(connection: Connection, check: str = "alerts") -> bool:
-    """False while another process makes the same check. The turn lasts for the transaction."""
+    """False while another process makes the same check. The turn lasts for the transaction.
+
+    Bursts are not checked while an edit to topics is half counted, which would look like one.
+    """
+    if check == "alerts" and are_being_recounted(connection):
+        return False
     statement = text("SELECT pg_try_advisory_xact_lock(hashtext(:name))")
     return bool(connection.scalar(statement, {"name": f"earful {check}"}))
 

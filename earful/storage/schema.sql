@@ -304,7 +304,7 @@ DECLARE
     all_topics tid[];
 BEGIN
     WITH signed AS (
-        SELECT date_trunc('hour', created_at, zone) AS hour, day, topic, source, subject, stars,
+        SELECT date_trunc('hour', created_at, zone) AS hour, day, topic, source, subject,
             sign * positive AS positive, sign * negative AS negative, sign * neutral AS neutral,
             sign * comments AS comments
         FROM changed
@@ -331,11 +331,11 @@ BEGIN
         RETURNING ctid, positive + negative + neutral = 0 AS is_empty
     ),
     opinions AS (
-        INSERT INTO earful.opinions AS total (day, source, subject, stars, positive, negative, neutral, comments)
-        SELECT day, source, subject, stars, sum(positive), sum(negative), sum(neutral), sum(comments)
-        FROM signed GROUP BY day, source, subject, stars
+        INSERT INTO earful.opinions AS total (day, source, subject, positive, negative, neutral, comments)
+        SELECT day, source, subject, sum(positive), sum(negative), sum(neutral), sum(comments)
+        FROM signed GROUP BY day, source, subject
         HAVING (sum(positive), sum(negative), sum(neutral), sum(comments)) <> (0, 0, 0, 0)
-        ON CONFLICT (day, source, subject, stars) DO UPDATE SET
+        ON CONFLICT (day, source, subject) DO UPDATE SET
             positive = total.positive + excluded.positive,
             negative = total.negative + excluded.negative,
             neutral = total.neutral + excluded.neutral,
@@ -469,6 +469,57 @@ BEGIN
     RETURN NULL;
 END $$;
 
+-- Casts these comments' votes again, on the names that are in topic_recounts.
+CREATE FUNCTION earful.recast_votes(sources text[], ids text[])
+ RETURNS void
+ LANGUAGE plpgsql
+ SET enable_seqscan TO 'off'
+ SET enable_hashjoin TO 'off'
+ SET enable_mergejoin TO 'off'
+ SET jit TO 'off'
+AS $$
+DECLARE
+    zone text := (SELECT time_zone FROM earful.state);
+    stale text[] := ARRAY(SELECT unnest(names) FROM earful.topic_recounts);
+BEGIN
+    DELETE FROM earful.votes WHERE ctid = ANY(ARRAY(
+            SELECT vote.ctid FROM (
+                SELECT DISTINCT created_at, source, comment_id
+                FROM (
+                SELECT aspect.* FROM unnest(sources, ids) AS one (source, id), LATERAL (
+                    SELECT * FROM earful.aspects
+                    WHERE (source, comment_id) = (one.source, one.id) OFFSET 0
+                ) AS aspect
+            ) AS theirs
+            ) AS one, LATERAL (
+                SELECT ctid, topic FROM earful.votes WHERE (created_at, source, comment_id)
+                    = (one.created_at, one.source, one.comment_id) OFFSET 0
+            ) AS vote
+        WHERE topic = ANY(stale COLLATE "C")
+    ));
+    INSERT INTO earful.votes SELECT * FROM (
+        SELECT created_at, (created_at AT TIME ZONE zone)::date, positive, negative, neutral,
+            (first_char = min(first_char) OVER (PARTITION BY source, comment_id))::int AS comments,
+            stars, tag_hashes, topic, source, coalesce(subject, ''), comment_id
+        FROM (
+            SELECT source, comment_id, coalesce(counted_as, topic) AS topic, created_at, subject,
+                max((polarity = 'positive' AND hidden IS NOT TRUE)::int) AS positive,
+                max((polarity = 'negative' AND hidden IS NOT TRUE)::int) AS negative,
+                max((polarity = 'neutral' AND hidden IS NOT TRUE)::int) AS neutral,
+                min(start_char) AS first_char
+            FROM (
+                SELECT aspect.* FROM unnest(sources, ids) AS one (source, id), LATERAL (
+                    SELECT * FROM earful.aspects
+                    WHERE (source, comment_id) = (one.source, one.id) OFFSET 0
+                ) AS aspect
+            ) AS theirs LEFT JOIN earful.topic_rules USING (topic) GROUP BY 1, 2, 3, 4, 5
+        ) AS voted, LATERAL (
+            SELECT floor(rating + 0.5) AS stars, earful.tag_hashes(tags) AS tag_hashes
+            FROM earful.comments WHERE (source, id) = (voted.source, comment_id) LIMIT 1
+        ) AS its_comment
+    ) AS due WHERE topic = ANY(stale COLLATE "C");
+END $$;
+
 -- Rebuilds the votes and their totals, and the volume.
 CREATE FUNCTION earful.recount()
  RETURNS void
@@ -520,56 +571,6 @@ BEGIN
             RETURNING ctid, comments
         )
         SELECT ARRAY(SELECT ctid FROM changed WHERE comments = 0) INTO empty;
-END $$;
-
--- Casts votes again after the rules changed for the moved topics. The names are all that those
--- counted under, before or after.
-CREATE FUNCTION earful.recount_topics(moved text[], names text[])
- RETURNS void
- LANGUAGE plpgsql
- SET enable_seqscan TO 'off'
- SET enable_hashjoin TO 'off'
- SET enable_mergejoin TO 'off'
- SET jit TO 'off'
-AS $$
-DECLARE
-    zone text := (SELECT time_zone FROM earful.state);
-BEGIN
-    DELETE FROM earful.votes WHERE ctid = ANY(ARRAY(
-            SELECT vote.ctid FROM (
-                SELECT DISTINCT created_at, source, comment_id
-                FROM earful.aspects WHERE topic = ANY(moved COLLATE "C")
-            ) AS one, LATERAL (
-                SELECT ctid, topic FROM earful.votes WHERE (created_at, source, comment_id)
-                    = (one.created_at, one.source, one.comment_id) OFFSET 0
-            ) AS vote
-        WHERE topic = ANY(names COLLATE "C")
-    ));
-    WITH theirs AS (
-        SELECT aspect.* FROM (
-            SELECT DISTINCT source, comment_id FROM earful.aspects
-            WHERE topic = ANY(moved COLLATE "C")
-        ) AS one, LATERAL (
-            SELECT * FROM earful.aspects
-            WHERE (source, comment_id) = (one.source, one.comment_id) OFFSET 0
-        ) AS aspect
-    )
-    INSERT INTO earful.votes SELECT * FROM (
-        SELECT created_at, (created_at AT TIME ZONE zone)::date, positive, negative, neutral,
-            (first_char = min(first_char) OVER (PARTITION BY source, comment_id))::int AS comments,
-            stars, tag_hashes, topic, source, coalesce(subject, ''), comment_id
-        FROM (
-            SELECT source, comment_id, coalesce(counted_as, topic) AS topic, created_at, subject,
-                max((polarity = 'positive' AND hidden IS NOT TRUE)::int) AS positive,
-                max((polarity = 'negative' AND hidden IS NOT TRUE)::int) AS negative,
-                max((polarity = 'neutral' AND hidden IS NOT TRUE)::int) AS neutral,
-                min(start_char) AS first_char
-            FROM theirs LEFT JOIN earful.topic_rules USING (topic) GROUP BY 1, 2, 3, 4, 5
-        ) AS voted, LATERAL (
-            SELECT floor(rating + 0.5) AS stars, earful.tag_hashes(tags) AS tag_hashes
-            FROM earful.comments WHERE (source, id) = (voted.source, comment_id) LIMIT 1
-        ) AS its_comment
-    ) AS due WHERE topic = ANY(names COLLATE "C");
 END $$;
 
 CREATE FUNCTION earful.tag_hash(key text, value text)
@@ -741,6 +742,7 @@ CREATE TABLE earful.comments (
 CREATE INDEX comments_by_author ON earful.comments USING gin (authors) WHERE (authors IS NOT NULL);
 CREATE INDEX comments_by_row ON earful.comments USING hash (((tags ->> 'earful:row'::text))) WHERE ((tags ->> 'earful:row'::text) IS NOT NULL);
 CREATE INDEX comments_by_time ON earful.comments (created_at, source, id);
+CREATE INDEX comments_without_points ON earful.comments (created_at) WHERE ((NOT scored) OR labelled);
 CREATE TRIGGER arrivals_insert AFTER INSERT ON earful.comments REFERENCING NEW TABLE AS added
     FOR EACH STATEMENT EXECUTE FUNCTION earful.note_arrivals();
 CREATE TRIGGER count_volume_delete AFTER DELETE ON earful.comments REFERENCING OLD TABLE AS removed
@@ -947,17 +949,16 @@ CREATE TABLE earful.models (
     CHECK (origin = ANY (ARRAY['bundled'::text, 'imported'::text, 'retrained'::text]))
 );
 
--- Votes added up by day and stars, over all topics.
+-- Votes added up by day, over all topics.
 CREATE TABLE earful.opinions (
     day date NOT NULL,
     positive integer NOT NULL,
     negative integer NOT NULL,
     neutral integer NOT NULL,
     comments integer NOT NULL,
-    stars double precision,
     source text COLLATE "C" NOT NULL,
     subject text COLLATE "C" NOT NULL,
-    UNIQUE NULLS NOT DISTINCT (day, source, subject, stars)
+    PRIMARY KEY (day, source, subject)
 ) WITH (fillfactor=85);
 
 -- Other texts of a comment, so that erasure reaches their labels.
@@ -1171,6 +1172,15 @@ CREATE TABLE earful.topic_edits (
     topic text COLLATE "C" NOT NULL,
     summary text NOT NULL,
     rules_before jsonb NOT NULL,
+    PRIMARY KEY (id)
+);
+
+-- Edits to topic_rules whose votes are still to be cast again. The names are all that the moved
+-- topics counted under, before or after.
+CREATE TABLE earful.topic_recounts (
+    id integer NOT NULL GENERATED ALWAYS AS IDENTITY,
+    moved text[] NOT NULL,
+    names text[] NOT NULL,
     PRIMARY KEY (id)
 );
 

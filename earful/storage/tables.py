@@ -32,7 +32,7 @@ votes = define(
     "created_at day positive negative neutral comments stars tag_hashes topic source subject "
     "comment_id",
 )
-opinions = define("opinions", "day positive negative neutral comments stars source subject")
+opinions = define("opinions", "day positive negative neutral comments source subject")
 daily = define("daily", "day topic source subject positive negative neutral")
 
 # The columns of `aspects` that hold an `Aspect`, in the order of its fields. A field that has no

@@ -4,13 +4,16 @@ import pytest
 
 from earful.errors import EarfulError
 from earful.insights.suggestions import suggest_merges
+from earful.learning.themes import update_themes
 from earful.model.folder import BUNDLED
+from earful.storage.alerts import take_turn
 from earful.storage.queries import counts as questions
 from earful.storage.queries.filters import Filter
+from earful.storage.topics import editing, recounting
 from earful.storage.topics.editing import changing_rules
 from earful.storage.write.store import ScoredText, store
 from earful.types import Aspect, Comment
-from tests.support.database import put, snapshot
+from tests.support.database import assert_totals_equal_recount, put, rows, snapshot
 
 AT = datetime(2026, 3, 1, tzinfo=UTC)
 
@@ -145,3 +148,34 @@ def test_edits_are_undone_one_at_a_time(engine, change):
         assert snapshot(engine) == states.pop()
     with pytest.raises(EarfulError, match="no edit"):
         change("undo")
+
+
+def test_writers_carry_on_while_a_large_edit_is_counted(engine, change, monkeypatch):
+    monkeypatch.setattr(recounting, "BATCH", 1)
+    lock, written = recounting.lock_sources, []
+
+    def write_and_lock(connection, sources):
+        written.append(Comment("s", f"live{len(written)}", "-panel -screen", AT))
+        put(engine, written[-1])
+        lock(connection, sources)
+
+    monkeypatch.setattr(recounting, "lock_sources", write_and_lock)
+    assert change("merge", ["display", "panel"], "screen") == {"screen": 6, "price": 1}
+    assert len(written) == 2
+    assert_totals_equal_recount(engine)
+
+
+def test_large_edits_that_were_cut_short_are_finished_later(engine, change, monkeypatch):
+    monkeypatch.setattr(recounting, "BATCH", 1)
+    monkeypatch.setattr(editing, "finish_recounts", lambda engine: None)
+    change("merge", ["display", "panel"], "screen")
+    change("rename", "screen", "Look")
+    change("split", "panel")
+    with engine.begin() as connection:
+        assert not take_turn(connection)
+        assert take_turn(connection, "watch words")
+    update_themes(engine)
+    assert_totals_equal_recount(engine)
+    assert rows(engine, "SELECT sum(comments) FROM earful.opinions") == [(2,)]
+    with engine.begin() as connection:
+        assert take_turn(connection)

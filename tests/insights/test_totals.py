@@ -16,15 +16,18 @@ from msgspec.structs import astuple
 from earful.errors import EarfulError
 from earful.insights.overview import overview
 from earful.insights.periods import period_before
+from earful.storage.learning.labels import label_comment
 from earful.storage.queries.comments import find_comments
 from earful.storage.queries.counts import snapshot, source_counts, topic_counts
 from earful.storage.queries.exports import export_rows
 from earful.storage.queries.filter_options import parse_period
 from earful.storage.queries.filters import LATEST, Filter, midnight
+from earful.storage.queries.volume import volumes
 from earful.storage.state import forget_everything, use_time_zone
 from earful.storage.topics.editing import changing_rules
 from earful.storage.write.erasure import blank_old_text, erase
-from earful.types import ROW_TAG, Comment, Deletion
+from earful.storage.write.store import ScoredText, store
+from earful.types import ROW_TAG, Comment, Deletion, Label
 from tests.support.database import assert_totals_equal_recount, put, rows
 
 # Clocks go back on the 1st: in New York at 2:00, and in Havana at 1:00, to a second midnight.
@@ -257,3 +260,24 @@ def test_erasure_leaves_no_word_and_retention_no_gap(engine):
         assert [(s.source, s.comments, s.last_comment) for s in source_counts(connection)] == [
             ("b", 1, old)
         ]
+
+
+def test_a_tag_counts_the_comments_that_have_no_points_too(engine):
+    def add(id, day, reading):
+        comment = Comment("s", id, id, START + timedelta(day), rating=day, tags={"os": "ios"})
+        store(engine, [comment], lambda items: [reading])
+
+    def counted(since=None):
+        with snapshot(engine) as connection:
+            return volumes(connection, Filter(since=since, tags=(("os", "ios"),))).total
+
+    add("english", 2, ScoredText([], "m", []))
+    add("foreign", 3, ScoredText(None, "m"))
+    add("labelled", 4, ScoredText(None, "m"))
+    with engine.begin() as connection:
+        for id in ("english", "labelled"):
+            label_comment(connection, "s", id, Label(id, []))
+    assert counted() == (3, 1, 3, 9)
+    add("from before there were points", 1, ScoredText([], "m"))
+    assert counted() == (4, 1, 4, 10)
+    assert counted(START + timedelta(2)) == (3, 1, 3, 9)

@@ -11,13 +11,14 @@ from earful.learning.themes import update_themes
 from earful.storage.queries.comments import find_comments
 from earful.storage.queries.counts import topic_counts
 from earful.storage.queries.filters import Filter
+from earful.storage.queries.volume import volumes
 from earful.storage.state import use_time_zone
-from earful.storage.themes import reading
+from earful.storage.themes import edits, reading
 from earful.storage.themes.catalog import find_theme
 from earful.storage.themes.counts import ranked_themes, theme_counts, theme_trend, topic_themes
 from earful.storage.themes.groups import COMPLAINING, LEAVING, NO_THEME, READ, VAGUE
 from earful.storage.themes.quotes import finer_points, theme_quotes
-from earful.storage.themes.reading import search_meaning, theme_comments
+from earful.storage.themes.reading import search_meaning
 from earful.types import Comment
 from tests.support.database import put, rows
 from tests.support.themes import vector_of
@@ -119,9 +120,10 @@ def test_counts_and_pages_agree_with_the_comments_under_any_filter(engine, comme
                 its = [c for c in wanted if theme in counted_for(c, ids)]
                 newest = sorted(((c.created_at, c.source, c.id) for c in its), reverse=True)
                 narrowed = replace(chosen, theme=typed)
-                assert all_pages(theme_comments, connection, narrowed) == newest
                 assert all_pages(find_comments, connection, narrowed) == newest
                 assert theme_counts(connection, narrowed)[READ] == len(its)
+                if not chosen.topic:
+                    assert volumes(connection, narrowed).total.comments == len(its)
         assert theme_counts(connection, Filter(theme="unknown")) == {}
         assert topic_themes(connection, Filter(topic="unknown")).themes == []
         (only,) = topic_counts(connection, Filter(theme="no theme"))
@@ -148,8 +150,19 @@ def test_a_theme_is_read_by_quotes_finer_points_topic_and_meaning(engine, commen
 
         found = search_meaning(connection, Filter(), vector_of("login_link"), 10)
         assert [point.quote[:10] for point in found.best] == ["login_link"] * 10
+        plain = search_meaning(connection, Filter(search="plain"), vector_of("crash"), 200)
+        assert {c.id for c in plain.comments} == {
+            c.id for c in comments if "plain" in c.text and "crash" in c.text
+        }
         assert all(p in c.points for p, c in zip(found.best, found.comments, strict=True))
         assert (found.looked_at, found.latest_only) == (len(comments), False)
         assert search_meaning(connection, Filter(), vector_of("weather")).comments == []
         monkeypatch.setattr(reading, "SEARCHED_POINTS", 50)
         assert search_meaning(connection, Filter(), vector_of("crash")).latest_only
+
+
+def test_a_preview_from_a_sample_is_scaled_to_all_comments(engine, comments, monkeypatch):
+    monkeypatch.setattr(edits, "SAMPLE", 150)
+    with engine.connect() as connection:
+        found = edits.preview(connection, "problem", [vector_of("login_link")])
+    assert found.comments == pytest.approx(sum("login_link" in c.text for c in comments), rel=0.2)

@@ -3,14 +3,15 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from msgspec import Struct
 from sqlalchemy import Connection, Engine, func, select, text
 
 from earful.storage.queries.filters import LATEST, Filter
+from earful.storage.queries.planner import add_up
 from earful.storage.queries.volume import newest_comment
-from earful.storage.queries.votes import votes_by
+from earful.storage.queries.votes import votes_by_topic
 from earful.storage.state import read_state
 from earful.storage.topics.merges import Rules
 from earful.types import POLARITIES, storable
@@ -21,6 +22,13 @@ if TYPE_CHECKING:
 
 # The last axis holds positive, negative and neutral.
 Counts: TypeAlias = "NDArray[np.int64]"
+
+# Compiling a plan would take longer than running it. A period's rows lie together and are mostly in
+# memory, and at the usual costs the planner would read the whole table for them, or use one core.
+READING = """
+    SET LOCAL jit = off; SET LOCAL work_mem = '64MB';
+    SET LOCAL random_page_cost = 1.1; SET LOCAL parallel_tuple_cost = 0.02
+"""
 
 
 class TopicCount(Struct, gc=False):
@@ -42,9 +50,9 @@ class SourceCount(Struct):
 @contextmanager
 def snapshot(engine: Engine) -> Iterator[Connection]:
     """A connection whose answers agree with each other, whatever is being written."""
-    with engine.connect().execution_options(isolation_level="REPEATABLE READ") as connection:
-        # Compiling a plan would take longer than running it.
-        connection.execute(text("SET LOCAL jit = off; SET LOCAL work_mem = '64MB'"))
+    options: dict[str, Any] = {"isolation_level": "REPEATABLE READ", "answers": {}}
+    with engine.connect().execution_options(**options) as connection:
+        connection.execute(text(READING))
         yield connection
 
 
@@ -52,19 +60,19 @@ def topic_counts(
     connection: Connection, chosen: Filter, limit: int | None = None
 ) -> list[TopicCount]:
     """The most mentioned first."""
-    topics = [Rules(connection).shown(chosen.topic)] if chosen.topic else None
-    rows = votes_by(chosen, ["topic"], read_state(connection).zone, topics=topics).subquery()
+    only = Rules(connection).shown(chosen.topic) if chosen.topic else None
+    rows = votes_by_topic(chosen, read_state(connection).zone, only).subquery()
     mentions = rows.c.positive + rows.c.negative + rows.c.neutral
     statement = select(rows, mentions).where(mentions > 0).order_by(mentions.desc(), rows.c.topic)
     return [
         TopicCount(topic, good, bad, rest, total, (good - bad) / total)
-        for topic, good, bad, rest, total in connection.execute(statement.limit(limit))
+        for topic, good, bad, rest, total in add_up(connection, statement.limit(limit))
     ]
 
 
 def top_topics(connection: Connection, chosen: Filter, limit: int) -> tuple[list[str], list[str]]:
     """The most praised topics, and the most complained about. The filter's topic is not used."""
-    rows = votes_by(chosen, ["topic"], read_state(connection).zone).cte("by_topic")
+    rows = votes_by_topic(chosen, read_state(connection).zone).cte("by_topic")
     lists = [
         func.array(
             select(rows.c.topic)
@@ -75,7 +83,7 @@ def top_topics(connection: Connection, chosen: Filter, limit: int) -> tuple[list
         )
         for count in (rows.c.positive, rows.c.negative)
     ]
-    praised, criticised = connection.execute(select(*lists)).one()
+    [(praised, criticised)] = add_up(connection, select(*lists))
     return praised, criticised
 
 
@@ -86,13 +94,12 @@ def counts_side_by_side(connection: Connection, filters: list[Filter]) -> tuple[
     zone = read_state(connection).zone
     found = []
     for chosen in filters:
-        rows = votes_by(chosen, ["topic"], zone).subquery()
+        rows = votes_by_topic(chosen, zone).subquery()
         # A list for each column, since tens of thousands of rows are slow to fetch one by one.
         columns = select(*map(func.json_agg, rows.c))
         mentioned = rows.c.positive + rows.c.negative + rows.c.neutral > 0
-        found.append(
-            [column or [] for column in connection.execute(columns.where(mentioned)).one()]
-        )
+        [lists] = add_up(connection, columns.where(mentioned))
+        found.append([column or [] for column in lists])
     names = sorted({name for topics, *_ in found for name in topics})
     places = {name: at for at, name in enumerate(names)}
     counts = np.zeros((len(filters), len(names), len(POLARITIES)), np.int64)

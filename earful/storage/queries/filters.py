@@ -1,6 +1,7 @@
 """The one filter that every question takes, and the SQL conditions that it stands for."""
 
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from functools import lru_cache
 from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
@@ -52,6 +53,10 @@ class Filter(Struct, frozen=True):
     # The id or name of a theme, or the name of a group. It chooses whole comments.
     theme: str | None = None
 
+    def place(self) -> "Filter":
+        """Only the source, the subject and the period."""
+        return Filter(self.source, self.subject, since=self.since, until=self.until)
+
     def where(self, rows: FromClause = tables.comments) -> Condition:
         """Chooses among the comments, or among rows that belong to them, such as aspects.
 
@@ -95,11 +100,16 @@ class Filter(Struct, frozen=True):
 
         if "comment_id" not in rows.c:
             return and_(*in_scope(rows), *self._from_the_comment(rows, rows))
+        conditions, key = in_scope(rows), tuple_(rows.c.source, rows.c.comment_id)
+        known = rows
+        if self.theme and "counted" not in rows.c:
+            known = own = comment_themes.alias("its_themes")
+            conditions.append(key.in_(select(own.c.source, own.c.comment_id).where(*in_scope(own))))
         comment = tables.comments.alias("its_comment")
-        if not (tests := self._from_the_comment(rows, comment)):
-            return and_(*in_scope(rows))
-        chosen = select(comment.c.source, comment.c.id).where(*in_scope(comment), *tests)
-        return and_(*in_scope(rows), tuple_(rows.c.source, rows.c.comment_id).in_(chosen))
+        if tests := self._from_the_comment(known, comment):
+            chosen = select(comment.c.source, comment.c.id).where(*in_scope(comment), *tests)
+            conditions.append(key.in_(chosen))
+        return and_(*conditions)
 
     def _own(self, table: FromClause) -> list[Condition]:
         """The conditions, other than the period, that the table's own columns can answer."""
@@ -166,6 +176,7 @@ def day_of(moment: datetime, zone: tzinfo) -> date:
     return moment.astimezone(zone).date()
 
 
+@lru_cache(4096)
 def midnight(day: date, zone: tzinfo) -> datetime:
     """In UTC, since Python subtracts and compares two times of one zone by its wall clock."""
     return datetime.combine(day, time(), zone).astimezone(UTC)

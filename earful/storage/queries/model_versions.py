@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 
 from earful.storage import tables
 from earful.storage.queries.filters import Filter, Grain, step_of
+from earful.storage.queries.remembering import remembered
 from earful.storage.queries.volume import volume_rows
 from earful.storage.state import read_state
 from earful.storage.tables import compose
@@ -35,7 +36,11 @@ class ModelCount(NamedTuple):
 
 def readers(connection: Connection, chosen: Filter, grain: Grain) -> list[ModelCount]:
     """In order of time. Only the filter's source, subject and period are used."""
-    chosen = Filter(chosen.source, chosen.subject, since=chosen.since, until=chosen.until)
+    return _readers(connection, chosen.place(), grain)
+
+
+@remembered
+def _readers(connection: Connection, chosen: Filter, grain: Grain) -> list[ModelCount]:
     zone = read_state(connection).zone
     statement = compose(
         READ,

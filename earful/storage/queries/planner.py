@@ -1,9 +1,10 @@
 """Steers PostgreSQL's planner where it cannot know what a query will find."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, Executable
 
 
 @contextmanager
@@ -18,3 +19,12 @@ def planned_without(connection: Connection, *methods: str) -> Iterator[None]:
     set_all("off")
     yield
     set_all("DEFAULT")
+
+
+def add_up(connection: Connection, statement: Executable) -> Sequence[Any]:
+    """Runs a statement that groups many rows, reading them page by page into a hash table.
+
+    The planner cannot tell how many rows a tag or a theme chooses. It guesses few, and sorts them.
+    """
+    with planned_without(connection, "sort", "indexscan"):
+        return connection.execute(statement).all()

@@ -4,10 +4,11 @@ from datetime import timedelta
 from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import Connection, Select, func, select, text
+from sqlalchemy import Connection, Select, func, select
 
 from earful.storage import tables
 from earful.storage.queries.filters import EARLIEST, LATEST, Filter, day_of, midnight
+from earful.storage.queries.planner import planned_without
 from earful.storage.state import read_state
 from earful.storage.tables import compose
 from earful.storage.themes.tables import comment_themes
@@ -41,7 +42,8 @@ _SEGMENTS = f"""
             ('rating', 'rating', CAST(stars AS text))
         UNION ALL
         SELECT 'tag', key, value FROM earful.comments, jsonb_each_text(tags)
-        WHERE (comments.source, id) = (one.source, comment_id) AND key <> :hidden
+        WHERE (comments.created_at, comments.source, id) = (one.created_at, one.source, comment_id)
+        AND key <> :hidden
         AND jsonb_typeof(tags -> key) IN ('string', 'number', 'boolean')
         AND length(key) <= {LONGEST_TAG} AND length(value) <= {LONGEST_TAG}
     ) AS segment (kind, name, value) WHERE value <> '' GROUP BY 1, 2, 3
@@ -101,17 +103,14 @@ def _ask(
             connection.execute(compose(statement, where=where), values | {"quotas": quotas})
         )
 
-    # The planner cannot know that each run ends early, and would sort its whole day first.
-    connection.execute(text("SET LOCAL jit = off; SET LOCAL enable_bitmapscan = off"))
     looked_at = float(SAMPLED)
-    if sizes.sum() > SAMPLED and chosen != Filter(
-        chosen.source, since=chosen.since, until=chosen.until
-    ):
-        kept = run(f"SELECT count(*) FROM ({_SAMPLE}) AS one", SAMPLED)[0][0]
-        looked_at *= min(SAMPLED / max(kept, 1), WIDEST_LOOK)
-    rows = run(question, looked_at)
-    connection.execute(text("SET LOCAL enable_bitmapscan TO DEFAULT"))
-    return rows
+    is_narrowed = chosen != Filter(chosen.source, since=chosen.since, until=chosen.until)
+    # The planner cannot know that each run ends early, and would sort its whole day first.
+    with planned_without(connection, "bitmapscan", "sort"):
+        if sizes.sum() > SAMPLED and is_narrowed:
+            kept = run(f"SELECT count(*) FROM ({_SAMPLE}) AS one", SAMPLED)[0][0]
+            looked_at *= min(SAMPLED / max(kept, 1), WIDEST_LOOK)
+        return run(question, looked_at)
 
 
 def segment_counts(connection: Connection, chosen: Filter, theme: int) -> list[SegmentCount]:

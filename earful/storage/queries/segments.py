@@ -40,7 +40,7 @@ def tag_values(connection: Connection, chosen: Filter) -> dict[str, list[tuple[s
             WINDOW whole AS (PARTITION BY key), ranked AS (whole ORDER BY comments DESC, value)
         ) AS found WHERE place <= :listed AND (most > 1 OR different <= :listed) ORDER BY key, place
     """
-    place = Filter(chosen.source, chosen.subject, since=chosen.since, until=chosen.until)
+    place = chosen.place()
     days = all_days(chosen.source, chosen.subject)
     limits = {"latest": LATEST_COMMENTS, "longest": LONGEST_VALUE, "listed": VALUES_PER_KEY}
     found: dict[str, list[tuple[str, int]]] = {}

@@ -2,16 +2,22 @@
 
 from datetime import UTC, date, datetime, timedelta
 from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
 
 from msgspec import Struct
 from sqlalchemy import (
     CompoundSelect,
     Connection,
     Numeric,
+    Select,
+    case,
     cast,
     exists,
+    false,
     func,
     literal,
+    literal_column,
+    null,
     select,
     text,
     union_all,
@@ -19,9 +25,12 @@ from sqlalchemy import (
 
 from earful.storage import tables
 from earful.storage.queries.filters import Condition, Filter, Grain, day_of, stars_of, step_of
-from earful.storage.queries.planner import planned_without
+from earful.storage.queries.planner import add_up
+from earful.storage.queries.remembering import remembered
 from earful.storage.state import read_state
 from earful.storage.tables import compose
+from earful.storage.themes.groups import READ
+from earful.storage.themes.tables import NEEDS_NO_POINTS, comment_themes
 from earful.types import ROW_TAG
 
 # Added up once by all the splits together, so that each split then has few rows to go through.
@@ -34,7 +43,7 @@ SPLIT = """
         FROM ({rows}) AS single GROUP BY {splits}
     ) AS counted GROUP BY GROUPING SETS ((), {splits}) ORDER BY GROUPING({splits})
 """
-SPLITS = ("start", "source", "subject", "stars", "model_version")
+SPLITS = ("start", "source", "subject", "stars")
 
 
 class Volume(NamedTuple):
@@ -56,7 +65,6 @@ class Volumes(Struct):
     source: dict[str, Volume] = {}
     subject: dict[str, Volume] = {}
     stars: dict[float, Volume] = {}
-    model_version: dict[str, Volume] = {}
 
 
 def all_days(source: str | None, subject: str | None = None) -> Condition:
@@ -65,16 +73,23 @@ def all_days(source: str | None, subject: str | None = None) -> Condition:
 
 
 def volume_rows(connection: Connection, chosen: Filter, grain: Grain) -> CompoundSelect[Any]:
-    """The filter's comments as rows of `earful.volume`, with the step's `start` for `day`."""
+    """The filter's comments as rows of `earful.volume`, with the step's `start` for `day`.
+
+    Under a filter by tag or theme, they may lack their model_version.
+    """
     totals, one, zone = tables.volume, tables.comments.c, read_state(connection).zone
     days, rest = chosen.split(totals, tables.comments, zone, grain)
+    parts = [select(step_of(totals, grain, zone).label("start"), *list(totals.c)[1:]).where(days)]
+    others = rest
+    if chosen.theme or (chosen.tags and not chosen.search and _have_points(connection, chosen)):
+        parts.append(_from_narrow_rows(chosen, grain, zone))
+        others = false() if chosen.theme else rest & literal_column(NEEDS_NO_POINTS)
     start = step_of(tables.comments, grain, zone)
     shared = [start, one.source, func.coalesce(one.subject, ""), one.model_version]
     stars, rating = stars_of(one.rating), cast(one.rating, Numeric)
     # The answers in one row of a survey share its rating, which counts with the first of them.
     first_answer = one.tags.op("->>")(ROW_TAG)
-    parts = [
-        select(step_of(totals, grain, zone).label("start"), *list(totals.c)[1:]).where(days),
+    parts.append(
         select(
             *shared,
             stars,
@@ -83,9 +98,9 @@ def volume_rows(connection: Connection, chosen: Filter, grain: Grain) -> Compoun
             func.coalesce(rating * func.count().filter(first_answer.is_(None)), 0),
             func.count(one.rating).filter(first_answer.is_(None)),
         )
-        .where(rest)
-        .group_by(*shared, one.rating),
-    ]
+        .where(others)
+        .group_by(*shared, one.rating)
+    )
     if chosen.needs_the_comment(totals) and _has_surveys(connection, chosen):
         # The filter may take a later answer and leave out the first.
         first = tables.comments.alias("first_answer")
@@ -100,6 +115,48 @@ def volume_rows(connection: Connection, chosen: Filter, grain: Grain) -> Compoun
     return union_all(*parts)
 
 
+def _from_narrow_rows(chosen: Filter, grain: Grain, zone: ZoneInfo) -> Select[*tuple[Any, ...]]:
+    """The comments that have a row in `earful.comment_themes`, which is far quicker to read."""
+    own = comment_themes.c
+    when = step_of(comment_themes, grain, zone).label("hour") if grain == "hour" else own.day
+    keys = (when, own.source, own.subject, own.rating)
+    counts = func.count().label("comments"), func.count(own.survey_row).label("later_answers")
+    rows = select(*keys, *counts).where(chosen.where(comment_themes)).group_by(*keys).subquery()
+    row = rows.c
+    rated = case((row.rating.is_(None), 0), else_=row.comments - row.later_answers)
+    return select(
+        row.hour if grain == "hour" else step_of(rows, grain, zone),
+        *(row.source, func.coalesce(row.subject, ""), null(), stars_of(row.rating)),
+        *(row.comments, literal(0), func.coalesce(cast(row.rating, Numeric) * rated, 0), rated),
+    )
+
+
+@remembered
+def without_points(connection: Connection) -> tuple[date, int] | None:
+    """The last day on which comments were stored without their points, and how many were in all.
+
+    Those are the scored comments, less those with points and those that only a label made scored.
+    """
+    statement = f"""
+        SELECT max(day), sum(sum(comments)) OVER () FROM (
+            SELECT day, comments - not_scored AS comments FROM earful.volume
+            UNION ALL SELECT day, -comments FROM earful.theme_days WHERE theme = {READ}
+            UNION ALL SELECT date(created_at AT TIME ZONE time_zone), -1
+            FROM earful.state, earful.overruled JOIN earful.comments
+                ON (comments.source, id) = (overruled.source, comment_id)
+            WHERE aspects IS NULL
+        ) AS counts GROUP BY day HAVING sum(comments) > 0 ORDER BY day DESC LIMIT 1
+    """
+    found = connection.execute(text(statement)).first()
+    return (found[0], int(found[1])) if found else None
+
+
+def _have_points(connection: Connection, chosen: Filter) -> bool:
+    if not (lacking := without_points(connection)):
+        return True
+    return bool(chosen.since and day_of(chosen.since, read_state(connection).zone) > lacking[0])
+
+
 def _has_surveys(connection: Connection, chosen: Filter) -> bool:
     total = tables.volume.c
     shared_ratings = total.stars.is_not(None) & (total.rated < total.comments)
@@ -107,15 +164,14 @@ def _has_surveys(connection: Connection, chosen: Filter) -> bool:
     return bool(connection.scalar(select(found)))
 
 
+@remembered
 def volumes(
     connection: Connection, chosen: Filter, grain: Grain = "day", splits: tuple[str, ...] = SPLITS
 ) -> Volumes:
     rows = volume_rows(connection, chosen, grain)
     statement = compose(SPLIT, rows=rows, splits=text(", ".join(splits)))
     found = Volumes()
-    # The planner cannot tell how many comments a tag chooses. It guesses few, and sorts them all.
-    with planned_without(connection, "sort"):
-        *parts, total = connection.execute(statement)
+    *parts, total = add_up(connection, statement)
     found.total = Volume(*total[len(splits) :])
     for row in parts:
         for split, key in zip(splits, row, strict=False):

@@ -5,59 +5,115 @@ allows it, and the rest from `earful.votes`.
 """
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import BigInteger, FromClause, Label, Select, cast, func, select, union_all
+from sqlalchemy import (
+    BigInteger,
+    CompoundSelect,
+    Connection,
+    FromClause,
+    Label,
+    Select,
+    Text,
+    case,
+    cast,
+    false,
+    func,
+    literal,
+    null,
+    select,
+    true,
+    tuple_,
+    union_all,
+)
 
-from earful.storage import tables
-from earful.storage.queries.filters import Condition, Filter, Grain, step_of
+from earful.storage.queries.filters import Filter, Grain, step_of
+from earful.storage.queries.planner import add_up
+from earful.storage.state import read_state
+from earful.storage.tables import daily, opinions, votes
 from earful.types import POLARITIES
 
-Key = Literal["topic", "start", "source", "subject"]
+
+class SplitVotes(NamedTuple):
+    """Each row has a count for each polarity."""
+
+    # Each has a `start`, a `source` or a `subject`, but for the total, which has none.
+    splits: list[Any]
+    # Each has a `topic` and a `start`.
+    trends: list[Any]
+    # The comments that have an aspect, on any topic.
+    comments: int
 
 
-def votes_by(
-    chosen: Filter,
-    keys: Sequence[Key],
-    zone: ZoneInfo,
-    grain: Grain = "day",
-    topics: Sequence[str] | None = None,
-) -> Select[Any]:
-    """Rows of `keys`, then a count for each polarity, of `topics` or else of all topics.
+def _sums(rows: FromClause) -> list[Label[int]]:
+    return [cast(func.sum(rows.c[name]), BigInteger).label(name) for name in POLARITIES]
 
-    The filter's own topic is not used. Where topics play no part, a last column counts the
-    comments that have an aspect.
+
+def votes_by_topic(chosen: Filter, zone: ZoneInfo, topic: str | None = None) -> Select[Any]:
+    """Rows of topic and a count for each polarity. The filter's own topic is not used."""
+    parts = (
+        select(*table.c["topic", *POLARITIES]).where(where)
+        for table, where in zip((daily, votes), chosen.split(daily, votes, zone), strict=True)
+    )
+    both = union_all(*parts).subquery("counted")
+    named = [both.c.topic == topic] if topic is not None else []
+    return select(both.c.topic, *_sums(both)).where(*named).group_by(both.c.topic)
+
+
+def split_votes(
+    connection: Connection, chosen: Filter, grain: Grain, focus: str | None, listed: Sequence[str]
+) -> SplitVotes:
+    """Splits the votes on `focus`, or else on all topics, and gives the trends of those `listed`.
+
+    It is one statement, so that single votes are read only once.
     """
-    by_topic = "topic" in keys or topics is not None
-    totals = tables.daily if by_topic else tables.opinions
-    counts = [*POLARITIES] if by_topic else [*POLARITIES, "comments"]
-
-    def add_up(table: FromClause, where: Condition) -> Select[Any]:
-        # Rows are added up by day first, so that each day's step is worked out only once.
-        when = step_of(table, grain, zone).label("start") if grain == "hour" else table.c.day
-        groups = [when if key == "start" else table.c[key] for key in keys]
-        sums = [func.sum(table.c[name]).label(name) for name in counts]
-        named = [] if topics is None else [table.c.topic.in_(topics)]
-        return select(*groups, *sums).where(where, *named).group_by(*groups)
-
-    days, rest = chosen.split(totals, tables.votes, zone, grain)
-    both = union_all(add_up(totals, days), add_up(tables.votes, rest)).subquery("counted")
-    groups = [
-        both.c[key] if key in both.c else step_of(both, grain, zone).label(key) for key in keys
-    ]
-    return select(*groups, *_sums(both, keys)).group_by(*groups)
-
-
-def votes_by_each(
-    chosen: Filter, keys: Sequence[Key], zone: ZoneInfo, grain: Grain, topics: Sequence[str] | None
-) -> Select[Any]:
-    """As `votes_by`, but split by one key at a time. In each row the other keys are null."""
-    rows = votes_by(chosen, keys, zone, grain, topics).subquery()
-    groups = [rows.c[key] for key in keys]
-    return select(*groups, *_sums(rows, keys)).group_by(func.grouping_sets(*groups))
+    zone, named = read_state(connection).zone, [*listed, *filter(None, [focus])]
+    counted = _votes_by_day(chosen, zone, grain, named).cte("counted")
+    start = counted.c.hour if grain == "hour" else step_of(counted, grain, zone)
+    nothing, sums = cast(null(), Text), _sums(counted)
+    keys = start.label("start"), counted.c.source, counted.c.subject
+    comments = select(func.coalesce(func.sum(counted.c.comments), 0)).scalar_subquery()
+    splits = (
+        select(*keys, nothing.label("topic"), *sums)
+        .where(counted.c.topic == focus if focus else counted.c.among_all)
+        .group_by(func.grouping_sets(*keys, tuple_()))
+    )
+    trends = (
+        select(keys[0], nothing, nothing, counted.c.topic, *sums)
+        .where(counted.c.topic.in_(listed))
+        .group_by(keys[0], counted.c.topic)
+    )
+    statement = select(union_all(splits, trends).subquery(), comments.label("comments"))
+    rows = add_up(connection, statement)
+    return SplitVotes(
+        [row for row in rows if not row.topic],
+        [row for row in rows if row.topic],
+        int(rows[0].comments),
+    )
 
 
-def _sums(rows: FromClause, keys: Sequence[str]) -> list[Label[int]]:
-    counts = [column for column in rows.c if column.name not in (*keys, "day")]
-    return [cast(func.sum(count), BigInteger).label(count.name) for count in counts]
+def _votes_by_day(
+    chosen: Filter, zone: ZoneInfo, grain: Grain, named: Sequence[str]
+) -> CompoundSelect[Any]:
+    """Or by hour. Topics that are not `named` are null. Rows `among_all` hold each vote once."""
+    days, rest = chosen.split(daily, votes, zone, grain)
+    days_of_all, _ = chosen.split(opinions, votes, zone, grain)
+
+    def place(table: FromClause) -> list[Any]:
+        when = step_of(table, grain, zone).label("hour") if grain == "hour" else table.c.day
+        return [when, table.c.source, table.c.subject]
+
+    keys = [*place(votes), case((votes.c.topic.in_(named), votes.c.topic)).label("topic")]
+    comments = func.sum(votes.c.comments).label("comments")
+    return union_all(
+        select(*keys, *_sums(votes), comments, true().label("among_all"))
+        .where(rest)
+        .group_by(*keys),
+        select(*place(daily), *daily.c["topic", *POLARITIES], literal(0), false()).where(
+            days, daily.c.topic.in_(named)
+        ),
+        select(*place(opinions), null(), *opinions.c[*POLARITIES, "comments"], true()).where(
+            days_of_all
+        ),
+    )

@@ -15,6 +15,7 @@ from sqlalchemy import Connection, text
 
 from earful.errors import EarfulError
 from earful.storage.queries.filters import Filter, midnight
+from earful.storage.queries.volume import without_points
 from earful.storage.state import read_state
 from earful.storage.tables import compose
 from earful.storage.themes.groups import GROUPS, READ
@@ -270,19 +271,8 @@ def comments_read(connection: Connection) -> int:
     return int(connection.execute(text(statement)).scalar_one())
 
 
-def _comments_without_points(connection: Connection) -> int:
-    """The scored comments, less those with points and those that only a label made scored."""
-    statement = f"""
-        SELECT max(day), sum(sum(comments)) OVER () FROM (
-            SELECT day, comments - not_scored AS comments FROM earful.volume
-            UNION ALL SELECT day, -comments FROM earful.theme_days WHERE theme = {READ}
-            UNION ALL SELECT date(created_at AT TIME ZONE time_zone), -1
-            FROM earful.state, earful.overruled JOIN earful.comments
-                ON (comments.source, id) = (overruled.source, comment_id)
-            WHERE aspects IS NULL
-        ) AS counts GROUP BY day HAVING sum(comments) > 0 ORDER BY day DESC LIMIT 1
-    """
-    if not (found := connection.execute(text(statement)).first()):
+def _to_be_read(connection: Connection) -> int:
+    if not (found := without_points(connection)):
         return 0
     # Retention takes the oldest texts first. If the latest such day has lost them, all have.
     zone, (day, count) = read_state(connection).zone, found
@@ -291,7 +281,7 @@ def _comments_without_points(connection: Connection) -> int:
         SELECT true FROM earful.comments
         WHERE {{where}} AND blanked_at IS NULL AND {LACKS_POINTS} LIMIT 1
     """
-    return int(count) if connection.scalar(compose(readable, where=latest.where())) else 0
+    return count if connection.scalar(compose(readable, where=latest.where())) else 0
 
 
 def theme_status(connection: Connection) -> ThemeStatus:
@@ -300,5 +290,4 @@ def theme_status(connection: Connection) -> ThemeStatus:
             (SELECT found_at FROM earful.theme_state)
     """
     themes, found_at = connection.execute(text(statement)).one()
-    without_points = _comments_without_points(connection)
-    return ThemeStatus(themes, is_recounting(connection), without_points, found_at)
+    return ThemeStatus(themes, is_recounting(connection), _to_be_read(connection), found_at)

@@ -1,11 +1,9 @@
 """Which rows of `earful.comment_themes` a filter stands for."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import Any
 
-from sqlalchemy import Connection, DateTime, Select, cast, func, select, text, true, tuple_
+from sqlalchemy import Connection, DateTime, Select, cast, func, select, true, tuple_
 
 from earful.storage.queries.filters import Condition, Filter, day_of
 from earful.storage.state import read_state
@@ -13,8 +11,6 @@ from earful.storage.tables import aspects
 from earful.storage.themes.tables import comment_themes, counts_for, id_of, theme_days
 from earful.storage.topics.merges import Rules
 from earful.types import storable
-
-Place = tuple[datetime, str, str]
 
 rows = comment_themes.c
 NEWEST_FIRST = (rows.created_at.desc(), rows.source.desc(), rows.comment_id.desc())
@@ -28,24 +24,13 @@ def chosen_rows(connection: Connection, chosen: Filter) -> Condition:
     """With a topic, the comments that mention it."""
     if not chosen.topic:
         return chosen.where(comment_themes)
-    period = Filter(chosen.source, chosen.subject, since=chosen.since, until=chosen.until)
     mentions = select(aspects.c.source, aspects.c.comment_id).where(
-        on_topic(connection, chosen.topic), period.where(aspects)
+        on_topic(connection, chosen.topic), chosen.place().where(aspects)
     )
     return chosen.where(comment_themes) & tuple_(rows.source, rows.comment_id).in_(mentions)
 
 
-@contextmanager
-def in_index_order(connection: Connection) -> Iterator[None]:
-    """For `newest_first`, where the planner would sort a whole day, which may hold millions."""
-    connection.execute(text("SET LOCAL enable_sort = off; SET LOCAL jit = off"))
-    yield
-    connection.execute(text("SET LOCAL enable_sort = DEFAULT"))
-
-
-def newest_first(
-    connection: Connection, chosen: Filter, theme: str | int, after: Place | None = None
-) -> Select[Any]:
+def newest_first(connection: Connection, chosen: Filter, theme: int) -> Select[Any]:
     """The comments of a theme or group. Only the days that the totals name for it are read."""
     zone, totals = read_state(connection).zone, theme_days.c
     days = select(totals.day).distinct().where(totals.theme == id_of(theme))
@@ -53,8 +38,8 @@ def newest_first(
         days = days.where(totals.source == storable(chosen.source))
     if chosen.since:
         days = days.where(totals.day >= day_of(chosen.since, zone))
-    if last := after[0] if after else chosen.until:
-        days = days.where(totals.day <= day_of(last, zone))
+    if chosen.until:
+        days = days.where(totals.day <= day_of(chosen.until, zone))
     day = days.order_by(totals.day.desc()).subquery("days").c.day
 
     def start_of(day: Any) -> Any:
@@ -69,8 +54,5 @@ def newest_first(
         .order_by(*NEWEST_FIRST)
         .correlate(day.table)
     )
-    if after:
-        key = tuple_(rows.created_at, rows.source, rows.comment_id)
-        of_the_day = of_the_day.where(key < after)
     found = of_the_day.lateral("of_the_day")
     return select(found).select_from(day.table.join(found, true()))

@@ -1,25 +1,35 @@
 """How many comments each theme has: in all, step by step, and ranked against an earlier period."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from datetime import date
-from typing import Any, NamedTuple
+from itertools import starmap
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 from sqlalchemy import (
+    BigInteger,
     ColumnElement,
     Connection,
     FromClause,
+    Select,
+    any_,
+    case,
+    cast,
     false,
     func,
+    literal,
     null,
     select,
     text,
     union_all,
 )
+from sqlalchemy.dialects.postgresql import array
 
-from earful.storage.queries.filters import Filter, Grain, step_of
+from earful.storage.queries.filters import Condition, Filter, Grain, step_of
+from earful.storage.queries.planner import add_up
+from earful.storage.queries.remembering import answers_of
 from earful.storage.state import read_state
 from earful.storage.tables import aspects, compose
 from earful.storage.themes.catalog import Catalog, ThemeKind, incomparable, is_recounting
@@ -33,7 +43,7 @@ from earful.types import Polarity, Side
 MOST_MENTIONS = 10_000
 
 
-class Count(NamedTuple):
+class Count(Struct, gc=False):
     start: date
     source: str | None
     theme: int
@@ -120,27 +130,51 @@ def theme_series(
             return [*source, step_of(table, grain, zone).label("hour")]
         return [*source, table.c.day] if grain else source
 
-    themes_of = func.unnest(comment_themes.c.counted).label("theme")
-    vote = select(themes_of, *keys(comment_themes)).where(rest).subquery().c
     total = (totals.c.theme, *keys(totals))
     # Each side is added up by day first, so that the step is worked out for few rows.
     parts = union_all(
         select(*total, func.sum(totals.c.comments).label("n")).where(whole_days).group_by(*total),
-        select(*vote, func.count()).group_by(*vote),
+        _count_rows(rest, keys(comment_themes), themes),
     ).subquery()
     start = parts.c.hour if grain == "hour" else step_of(parts, grain, zone) if grain else null()
     source = parts.c.source if by_source else null()
-    statement = select(start, source, parts.c.theme, func.sum(parts.c.n)).group_by(text("1, 2, 3"))
+    comments = cast(func.sum(parts.c.n), BigInteger)
+    statement = select(start, source, parts.c.theme, comments).group_by(text("1, 2, 3"))
     if themes is not None:
         statement = statement.where(parts.c.theme.in_([READ, *themes]))
-    connection.execute(text("SET LOCAL jit = off; SET LOCAL work_mem = '64MB'"))
-    rows: Iterable[Any] = connection.execute(statement)
-    return [Count(start, source, theme, int(comments)) for start, source, theme, comments in rows]
+    return list(starmap(Count, add_up(connection, statement)))
+
+
+def _count_rows(
+    where: Condition, keys: list[ColumnElement[Any]], themes: Collection[int] | None
+) -> Select[Any]:
+    """Rows of theme, `keys` and comments, which may include other themes than those asked for."""
+    counted = comment_themes.c.counted
+    if themes is None or len(themes) > 1:
+        vote = select(func.unnest(counted), *keys).where(where).subquery().c
+        return select(*vote, func.count()).group_by(*vote)
+    # A test of each row is quicker than listing all that it counts for.
+    theme = next(iter(themes), READ)
+    has = (literal(theme) == any_(counted)).label("has")
+    holds, *rest = select(has, *keys, func.count()).where(where).group_by(has, *keys).subquery().c
+    return select(func.unnest(case((holds, array({READ, theme})), else_=array([READ]))), *rest)
 
 
 def theme_counts(connection: Connection, chosen: Filter) -> Counter[int]:
     """Comments by theme, with groups and hidden themes."""
-    return Counter({row.theme: row.comments for row in theme_series(connection, chosen, None)})
+    if (theme_counts, chosen) not in (answers := answers_of(connection)):
+        return _steps_and_counts(connection, chosen, None)[1]
+    return Counter(answers[theme_counts, chosen])
+
+
+def _steps_and_counts(
+    connection: Connection, chosen: Filter, grain: Grain | None
+) -> tuple[dict[int, Counter[date]], Counter[int]]:
+    """The counts are the same at any grain, so they are remembered for `theme_counts`."""
+    steps = _by_step(theme_series(connection, chosen, grain))
+    counts = {theme: by_step.total() for theme, by_step in steps.items()}
+    answers_of(connection)[theme_counts, chosen] = counts
+    return steps, Counter(counts)
 
 
 def _by_step(series: list[Count]) -> dict[int, Counter[date]]:
@@ -177,8 +211,7 @@ def ranked_themes(
     starts: Sequence[date] | None = None,
 ) -> Ranking:
     """The largest first, and at most `limit` in each list. Without a grain there are no trends."""
-    steps = _by_step(theme_series(connection, chosen, grain))
-    counts = Counter({theme: by_step.total() for theme, by_step in steps.items()})
+    steps, counts = _steps_and_counts(connection, chosen, grain)
     earlier = theme_counts(connection, before) if before else Counter()
     starts = list(starts or sorted(steps[READ]) if grain else [])
     recounting = is_recounting(connection)
@@ -225,20 +258,23 @@ def topic_themes(
     connection: Connection, chosen: Filter, polarity: Polarity | None = None
 ) -> TopicThemes:
     """The themes of the points that hold a mention of the filter's topic, the largest first."""
+    own, aspect = comment_themes.c, aspects.c
     mentions = (
-        select(aspects.c.source, aspects.c.comment_id, aspects.c.start_char)
-        .where(on_topic(connection, chosen.topic or ""), chosen.where(aspects))
-        .where(*([aspects.c.polarity == polarity] if polarity else []))
-        .order_by(aspects.c.created_at.desc())
+        select(own.source, own.comment_id, own.assigned, aspect.start_char)
+        .where(own.source == aspect.source, own.comment_id == aspect.comment_id)
+        .where(on_topic(connection, chosen.topic or ""), chosen.place().where(aspects))
+        .where(chosen.where(comment_themes), *([aspect.polarity == polarity] if polarity else []))
+        .order_by(aspect.created_at.desc())
         .limit(MOST_MENTIONS)
     )
     statement = """
-        SELECT theme, count(DISTINCT (source, comment_id)), count(*) FROM ({latest}) AS mention
-        LEFT JOIN LATERAL (
-            SELECT theme FROM earful.themed_points
-            WHERE (source, comment_id) = (mention.source, mention.comment_id)
-            AND start_char <= mention.start_char AND mention.start_char < end_char LIMIT 1
-        ) AS holding ON true GROUP BY theme
+        SELECT counted_as, count(DISTINCT (source, comment_id)), count(*) FROM (
+            SELECT source, comment_id, (
+                SELECT assigned[place] FROM earful.points
+                WHERE (source, comment_id) = (mention.source, mention.comment_id)
+                AND start_char <= mention.start_char AND mention.start_char < end_char LIMIT 1
+            ) AS theme FROM ({latest}) AS mention OFFSET 0
+        ) AS holding LEFT JOIN earful.themes ON id = theme GROUP BY counted_as
     """
     rows = connection.execute(compose(statement, latest=mentions)).all()
     known = {theme.id: theme for theme in Catalog(connection).roots() if not theme.hidden}

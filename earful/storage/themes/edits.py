@@ -27,7 +27,7 @@ from earful.storage.themes.catalog import (
     lock_themes,
     start_recount,
 )
-from earful.storage.themes.points import Points, ShownPoint, sample
+from earful.storage.themes.points import Points, ShownPoint, sample, share_drawn
 from earful.storage.themes.saving import (
     OriginErased,
     absorb,
@@ -258,22 +258,13 @@ def preview(connection: Connection, side: Side, examples: Sequence[bytes]) -> Th
     _, caught, sampled = _draft(connection, side, examples)
     read, scale = comments_read(connection), 1.0
     if len(sampled.shown) == SAMPLE:
-        scale = read / _drawn_before(connection, sampled.shown[-1].comment_id)
+        scale = 1 / share_drawn(connection, sampled)
     comments = round(scale * len(caught.keys()))
     mean = Catalog(connection).theme_set(side, []).mean
     rows = arrays.typical(caught.vectors, caught.quotes, mean, PREVIEW_QUOTES)
     sources = Counter(name for name, _ in dict.fromkeys((p.theme, p.key) for p in caught.shown))
     taken_from = [(name, round(scale * count)) for name, count in sources.most_common()]
     return ThemePreview(comments, comments / max(read, 1), caught.only(rows).shown, taken_from)
-
-
-def _drawn_before(connection: Connection, last_id: str) -> int:
-    """How many comments a full sample went through."""
-    statement = """
-        SELECT count(*) FROM earful.comment_themes
-        WHERE hashtextextended(comment_id, 0) <= hashtextextended(:id, 0)
-    """
-    return max(1, int(connection.execute(text(statement), {"id": last_id}).scalar_one()))
 
 
 def add(

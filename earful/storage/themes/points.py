@@ -11,8 +11,10 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection, Select, func, select, text, true
 
 from earful.storage.queries.filters import Filter
+from earful.storage.queries.planner import planned_without
+from earful.storage.queries.remembering import remembered
 from earful.storage.tables import compose
-from earful.storage.themes.choosing import NEWEST_FIRST, in_index_order, newest_first
+from earful.storage.themes.choosing import NEWEST_FIRST, newest_first
 from earful.storage.themes.groups import COMPLAINING, LEAVING, NO_THEME, VAGUE
 from earful.storage.themes.tables import comment_themes, counts_for
 from earful.storage.write.plan import execute
@@ -117,10 +119,12 @@ def of_theme(theme: int) -> str:
     return OF_GROUP.get(theme) or f"theme = {int(theme)}"
 
 
+@remembered
 def latest_points(connection: Connection, chosen: Filter, theme: int, most: int) -> Points:
     """The newest points of a theme or a group."""
     own = newest_first(connection, chosen, theme).limit(most)
-    with in_index_order(connection):
+    # The planner would sort a whole day, which may hold millions.
+    with planned_without(connection, "sort"):
         return read_points(connection, own, of_theme(theme), most)
 
 
@@ -136,6 +140,12 @@ def sample(
         .limit(most * DRAWN_PER_POINT)
     )
     return read_points(connection, own, of_theme(theme) if theme else OF_SIDE[side], most)
+
+
+def share_drawn(connection: Connection, drawn: Points) -> float:
+    """About what share of all comments a full `sample` went through, since hashes spread evenly."""
+    last = func.hashtextextended(drawn.shown[-1].comment_id, 0)
+    return (int(connection.execute(select(last)).scalar_one()) + 2**63 + 1) / 2.0**64
 
 
 def sample_with_latest(connection: Connection, side: Side) -> Points:

@@ -1,21 +1,15 @@
-"""The comments behind a theme, and those that mean the same as a search."""
+"""The comments that mean the same as a search."""
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 from sqlalchemy import Connection, select
 
-from earful.errors import EarfulError
-from earful.storage.queries.comments import (
-    CommentPage,
-    ShownComment,
-    read_comments,
-    read_place,
-    write_place,
-)
+from earful.storage.queries.comments import ShownComment, read_comments
 from earful.storage.queries.filters import Filter
 from earful.storage.tables import compose
 from earful.storage.themes.catalog import SIDES, side_mean
-from earful.storage.themes.choosing import NEWEST_FIRST, chosen_rows, in_index_order, newest_first
+from earful.storage.themes.choosing import NEWEST_FIRST, chosen_rows
 from earful.storage.themes.points import ShownPoint
 from earful.storage.themes.tables import comment_themes
 from earful.themes import ThemeSet, matrix
@@ -37,40 +31,30 @@ class Matches(Struct):
     latest_only: bool
 
 
-def theme_comments(
-    connection: Connection, chosen: Filter, after: str | None = None, limit: int = 20
-) -> CommentPage:
-    """The comments of the filter's theme or group, the newest first."""
-    if not chosen.theme:
-        raise EarfulError("Name a theme.")
-    wanted = newest_first(connection, chosen, chosen.theme, read_place(after) if after else None)
-    with in_index_order(connection):
-        found = connection.execute(wanted.limit(limit + 1)).all()
-    comments = read_comments(connection, [(row.source, row.comment_id) for row in found[:limit]])
-    if len(found) <= limit:
-        return CommentPage(comments, None, None)
-    last = found[limit - 1]
-    place = write_place(last.created_at, last.source, last.comment_id)
-    return CommentPage(comments, place, last.created_at)
-
-
 def search_meaning(
     connection: Connection, chosen: Filter, vector: bytes, limit: int = 20
 ) -> Matches:
     """The comments that have a point close to `vector`, which is from `Analyzer.embed`."""
-    own = select(comment_themes).where(chosen_rows(connection, chosen)).order_by(*NEWEST_FIRST)
+    # Words are looked for only among the latest comments too, since no index has them either.
+    rest = chosen_rows(connection, replace(chosen, search=None))
+    own = select(comment_themes).where(rest).order_by(*NEWEST_FIRST).limit(SEARCHED + 1)
+    has_words = """(
+        SELECT {words} FROM earful.comments WHERE (source, id) = (own.source, own.comment_id)
+    )"""
     statement = f"""
         SET LOCAL jit = off;
         SELECT source, comment_id, CASE WHEN before < {SEARCHED_POINTS} THEN coalesce((
             SELECT string_agg(vector, '' ORDER BY place) FROM earful.points
             WHERE (source, comment_id) = (own.source, own.comment_id)
+            AND {has_words if chosen.search else "true"}
         ), '') END FROM (
             SELECT source, comment_id, sum(cardinality(assigned)) OVER (ROWS UNBOUNDED PRECEDING)
                 - cardinality(assigned) AS before
             FROM ({{own}}) AS latest
         ) AS own
     """
-    found = connection.execute(compose(statement, own=own.limit(SEARCHED + 1))).all()
+    words = Filter(search=chosen.search).where()
+    found = connection.execute(compose(statement, own=own, words=words)).all()
     rows = [row for row in found[:SEARCHED] if row[2] is not None]
     sizes = np.array([len(row[2]) // VECTOR_WIDTH for row in rows], np.int64)
     owners, firsts = np.repeat(np.arange(len(rows)), sizes), sizes.cumsum() - sizes

@@ -36,6 +36,13 @@ LACKS_POINTS = """(
         WHERE (own.source, own.comment_id) = (comments.source, comments.id)
     ))
 )"""
+# True of the other comments that have no row in `earful.comment_themes`. An index holds them.
+NEEDS_NO_POINTS = """(
+    NOT scored OR labelled AND (
+        SELECT true FROM earful.comment_themes AS own
+        WHERE (own.source, own.comment_id) = (comments.source, comments.id)
+    ) IS NULL
+)"""
 
 
 def name_key(name: str) -> str:

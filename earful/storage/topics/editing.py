@@ -5,11 +5,12 @@ from contextlib import contextmanager
 
 import msgspec
 from msgspec import Struct
-from sqlalchemy import Connection, func, select, text
+from sqlalchemy import Connection, text
 
 from earful.errors import EarfulError
 from earful.storage.topics.folding import LONGEST_TOPIC, fold
 from earful.storage.topics.merges import Rules
+from earful.storage.topics.recounting import are_being_recounted, finish_recounts, start_recount
 from earful.storage.write.locks import lock_all_sources
 from earful.storage.write.plan import execute
 from earful.types import storable
@@ -186,7 +187,7 @@ class RuleEditor(Rules):
         ]
         if moved:
             names = {rules.counted_as(topic) for topic in moved for rules in (self, stored)}
-            self._connection.execute(select(func.earful.recount_topics(moved, list(names))))
+            start_recount(self._connection, moved, list(names))
 
 
 def _valid_name(typed: str) -> str:
@@ -198,6 +199,12 @@ def _valid_name(typed: str) -> str:
 
 @contextmanager
 def changing_rules(connection: Connection) -> Iterator[RuleEditor]:
-    """An editor. Writers and other editors wait until the connection's transaction ends."""
+    """An editor. Writers and other editors wait until the connection's transaction ends.
+
+    After a large edit, leaving the block commits that transaction and then counts history again.
+    """
     lock_all_sources(connection)
     yield RuleEditor(connection)
+    if are_being_recounted(connection):
+        connection.commit()
+        finish_recounts(connection.engine)

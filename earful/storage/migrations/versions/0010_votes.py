@@ -33,11 +33,16 @@ CREATE TABLE earful.opinions (
     negative integer NOT NULL,
     neutral integer NOT NULL,
     comments integer NOT NULL,
-    stars double precision,
     source text COLLATE "C" NOT NULL,
     subject text COLLATE "C" NOT NULL,
-    UNIQUE NULLS NOT DISTINCT (day, source, subject, stars)
+    PRIMARY KEY (day, source, subject)
 ) WITH (fillfactor = 85);
+
+CREATE TABLE earful.topic_recounts (
+    id integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    moved text[] NOT NULL,
+    names text[] NOT NULL
+);
 
 ALTER TABLE earful.volume ADD rated integer NOT NULL;
 """
@@ -115,7 +120,12 @@ VOLUME = """
             RETURNING ctid, comments
         )
         SELECT ARRAY(SELECT ctid FROM changed WHERE comments = 0) INTO empty"""
-MOVED = 'earful.aspects WHERE topic = ANY(moved COLLATE "C")'
+THEIRS = """(
+                SELECT aspect.* FROM unnest(sources, ids) AS one (source, id), LATERAL (
+                    SELECT * FROM earful.aspects
+                    WHERE (source, comment_id) = (one.source, one.id) OFFSET 0
+                ) AS aspect
+            ) AS theirs"""
 ADDED, REMOVED = "SELECT *, 1 AS sign FROM added", "SELECT *, -1 AS sign FROM removed"
 
 FUNCTIONS = f"""
@@ -166,13 +176,13 @@ DECLARE
     all_topics tid[];
 BEGIN
     WITH signed AS (
-        SELECT date_trunc('hour', created_at, zone) AS hour, day, topic, source, subject, stars,
+        SELECT date_trunc('hour', created_at, zone) AS hour, day, topic, source, subject,
             sign * positive AS positive, sign * negative AS negative, sign * neutral AS neutral,
             sign * comments AS comments
         FROM changed
     ), {_add_to("hourly", "hour, topic, source, subject", POLARITIES)},
     {_add_to("daily", "day, topic, source, subject", POLARITIES)},
-    {_add_to("opinions", "day, source, subject, stars", f"{POLARITIES}, comments")}
+    {_add_to("opinions", "day, source, subject", f"{POLARITIES}, comments")}
     SELECT ARRAY(SELECT ctid FROM hourly WHERE is_empty),
         ARRAY(SELECT ctid FROM daily WHERE is_empty),
         ARRAY(SELECT ctid FROM opinions WHERE is_empty)
@@ -206,24 +216,16 @@ BEGIN
     END IF;
 END $$;
 
-CREATE FUNCTION earful.recount_topics(moved text[], names text[]) RETURNS void {PLPGSQL}
+CREATE FUNCTION earful.recast_votes(sources text[], ids text[]) RETURNS void {PLPGSQL}
 DECLARE
     {ZONE}
+    stale text[] := ARRAY(SELECT unnest(names) FROM earful.topic_recounts);
 BEGIN
-    DELETE FROM earful.votes WHERE ctid = ANY(ARRAY({VOTES_OF.format(aspects=MOVED)}
-        WHERE topic = ANY(names COLLATE "C")
+    DELETE FROM earful.votes WHERE ctid = ANY(ARRAY({VOTES_OF.format(aspects=THEIRS)}
+        WHERE topic = ANY(stale COLLATE "C")
     ));
-    WITH theirs AS (
-        SELECT aspect.* FROM (
-            SELECT DISTINCT source, comment_id FROM earful.aspects
-            WHERE topic = ANY(moved COLLATE "C")
-        ) AS one, LATERAL (
-            SELECT * FROM earful.aspects
-            WHERE (source, comment_id) = (one.source, one.comment_id) OFFSET 0
-        ) AS aspect
-    )
-    INSERT INTO earful.votes SELECT * FROM ({VOTES.format(aspects="theirs")}
-    ) AS due WHERE topic = ANY(names COLLATE "C");
+    INSERT INTO earful.votes SELECT * FROM ({VOTES.format(aspects=THEIRS)}
+    ) AS due WHERE topic = ANY(stale COLLATE "C");
 END $$;
 
 CREATE FUNCTION earful.recount() RETURNS void LANGUAGE plpgsql AS $$
@@ -250,6 +252,7 @@ CREATE TRIGGER move_aspects AFTER UPDATE ON earful.comments
     FOR EACH STATEMENT EXECUTE FUNCTION earful.move_aspects();
 
 SELECT earful.recount();
+CREATE INDEX comments_without_points ON earful.comments (created_at) WHERE NOT scored OR labelled;
 CREATE INDEX votes_by_time ON earful.votes (created_at, source, comment_id);
 ANALYZE earful.votes, earful.opinions, earful.hourly, earful.daily, earful.volume;
 """
@@ -295,11 +298,13 @@ ABOUT = {
     "COLUMN earful.votes.stars": "A copy, like tag_hashes, so that a filter needs no join.",
     "TABLE earful.hourly": "Votes added up by hour and topic.",
     "TABLE earful.daily": "Votes added up by day and topic.",
-    "TABLE earful.opinions": "Votes added up by day and stars, over all topics.",
+    "TABLE earful.opinions": "Votes added up by day, over all topics.",
     "TABLE earful.volume": "Comments added up by day, model and stars.",
     "COLUMN earful.volume.rated": "Ratings given. The answers in one row of a survey share one.",
     "TABLE earful.topic_rules": "What users did to topics. counted_as and hidden follow from the "
     "other columns, up the chain of parents.",
+    "TABLE earful.topic_recounts": "Edits to topic_rules whose votes are still to be cast again. "
+    "The names are all that the moved topics counted under, before or after.",
     "TABLE earful.tombstones": "What was deleted or erased, so that no replay brings it back.",
     "TABLE earful.imports": "Each imported file. Its first import dates the revision of its rows.",
     "TABLE earful.rejects": "Records that were set aside, each with its reason.",
@@ -330,8 +335,8 @@ ABOUT = {
     "FUNCTION earful.count_volume": "Keeps the totals of comments in step.",
     "FUNCTION earful.drop_unused": "Deletes the alerts on topics that have no aspect left, since "
     "the name of a topic is what somebody wrote.",
-    "FUNCTION earful.recount_topics": "Casts votes again after the rules changed for the moved "
-    "topics. The names are all that those counted under, before or after.",
+    "FUNCTION earful.recast_votes": "Casts these comments' votes again, on the names that are in "
+    "topic_recounts.",
     "FUNCTION earful.recount": "Rebuilds the votes and their totals, and the volume.",
 }
 
