@@ -180,6 +180,7 @@ class Auditor:
         while True:
             finding = audit(position, receipts, extent, read, due, self._batch_bytes)
             if not self._is_final(part, position, finding):
+                self._read_at.pop(part)
                 return position.checked, 0
             if finding.missed:
                 self._store_missed(part, finding.missed)
@@ -196,12 +197,12 @@ class Auditor:
 
     def _is_final(self, part: Partition, position: Position, finding: Finding) -> bool:
         """A loss counts once a later round agrees, after the consumer has stored what it held."""
-        if not (finding.loss and finding.loss[1]):
+        if not finding.loss:
             return True
         loss = position.rewinds, position.checked, finding.loss
         known, last_batch = self._suspected.get(part, (None, 0))
         if loss == known:
-            return self._batches_done >= last_batch
+            return self._batches_done >= last_batch or not finding.loss[1]
         self._suspected[part] = loss, self.consumer.batches_taken + BATCHES_BUFFERED
         return False
 

@@ -53,7 +53,7 @@ class Cluster:
     def list_group_offsets(self, group):
         return {group: {}}
 
-    def send(self, _, payload):
+    def send(self, _, payload, timestamp_ms):
         self._pause("send")
         self.append(payload)
         place = SimpleNamespace(partition=0, offset=len(self.log) - 1)
@@ -185,7 +185,7 @@ class Simulation:
     def settle(self):
         self.meanwhile = lambda moment: None
         state, before = "SELECT * FROM earful.kafka_positions", []
-        while len(before) < 3 or before[-3] != before[-1]:
+        while len(before) < 4 or before[-4] != before[-1]:
             self.consume()
             self.audit()
             before.append(rows(self._plain, state))

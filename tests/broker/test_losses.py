@@ -44,8 +44,8 @@ def test_a_second_fault_does_not_count_what_a_rewind_was_reading_again(world):
     world.publish(8)
     world.consume()
     world.cut(1)
-    world.audit()
-    world.audit()
+    while not world.losses():
+        world.audit()
     world.recreate()
     world.settle()
     assert world.losses() == [("cut", 0), ("recreated", 0)]
@@ -63,8 +63,10 @@ def test_a_cut_in_the_middle_of_an_audit_is_reported_once(world):
 
 
 def test_the_offsets_of_a_new_topic_are_not_taken_for_the_old_one(world):
-    for action, moment in (("publish", "send"), ("audit", "list offsets")):
+    for action, moment in (("publish", "send"), ("audit", "list offsets"), ("audit", "read")):
         world.reset()
+        world.publish()
+        world.consume()
         world.once(moment, lambda: (world.recreate(), world.produce(5)))
         getattr(world, action)()
         world.audit()
@@ -79,7 +81,8 @@ def test_a_message_from_before_a_loss_that_is_stored_late_is_no_new_cut(world):
     world.consumer.next = 0
     world.fetch(3)
     world.recreate()
-    world.audit()
+    while not world.losses():
+        world.audit()
     world.settle()
     assert world.losses() == [("recreated", 0)]
 
