@@ -34,6 +34,8 @@ for _name in ("faust", "mode", "aiokafka", __name__):
 MESSAGE_BYTES: dict[Lane, int] = {"live": 375, "bulk": 18_750}
 # A topic that was created again, or given more partitions, is noticed this soon.
 METADATA_SECONDS = 5
+# It must be shorter than Faust's `broker_request_timeout`.
+SEEK_SECONDS = 15
 
 
 class _ConsumeOnly(faust.App):
@@ -54,6 +56,12 @@ class _CommittedConsumer(driver.Consumer):
     def _new_consumer_thread(self) -> Any:
         self.thread = _CommittedThread(self, loop=self.loop, beacon=self.beacon)
         return self.thread
+
+    async def perform_seek(self) -> None:
+        # If an outage makes this time out inside Faust, no rebalance ever ends again. Without the
+        # seek, messages may be repeated or passed over, and the audit finds the latter.
+        with suppress(TimeoutError):
+            await asyncio.wait_for(super().perform_seek(), SEEK_SECONDS)
 
 
 def _credentials(settings: Settings) -> Any:

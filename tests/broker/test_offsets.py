@@ -1,14 +1,17 @@
 """The database, and not the consumer or its group, knows what was stored from a real Kafka."""
 
+import asyncio
 import json
 from contextlib import closing
 
 import pytest
 from confluent_kafka import Producer
 from faust.transport.consumer import Consumer as FaustConsumer
+from faust.transport.drivers.aiokafka import AIOKafkaConsumerThread
 from kafka import KafkaAdminClient, OffsetAndMetadata, TopicPartition
 from kafka.admin import ConfigResource
 
+from earful.broker import consumer
 from earful.broker.kafka import Kafka, group_name, topic_name
 from earful.broker.log_reader import LogReader
 from earful.storage.database import retry
@@ -90,6 +93,14 @@ def test_what_faust_drops_is_stored_and_a_deaf_consumer_is_unhealthy(pipeline, m
         pipeline.publish(6)
         wait_for(lambda: not pipeline.problem())
     assert (pipeline.ids(), pipeline.losses()) == (list(range(7)), {})
+
+
+def test_a_rebalance_ends_although_the_group_does_not_give_its_offsets(pipeline, monkeypatch):
+    monkeypatch.setattr(consumer, "SEEK_SECONDS", 0.1)
+    monkeypatch.setattr(AIOKafkaConsumerThread, "seek_to_committed", lambda _: asyncio.Future())
+    pipeline.publish(0)
+    with pipeline.worker():
+        wait_for(lambda: pipeline.ids() == [0] and not pipeline.problem())
 
 
 def test_a_broker_that_loses_its_last_writes_under_a_running_worker(pipeline, kafka_broker):
