@@ -11,9 +11,16 @@ from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from earful.insights.chance import CLEAR, FEW, net_move
-from earful.insights.periods import chart_span, grain_for, is_incomplete, period_before, steps
+from earful.insights.periods import (
+    chart_span,
+    first_moment,
+    grain_for,
+    is_incomplete,
+    period_before,
+    steps,
+)
 from earful.storage.queries.counts import Counts, top_topics
-from earful.storage.queries.filters import Filter, Grain, midnight
+from earful.storage.queries.filters import Filter, Grain
 from earful.storage.queries.model_versions import are_alike, model_changes, readers
 from earful.storage.queries.volume import Volume, comments_around, volumes
 from earful.storage.queries.votes import split_votes
@@ -138,7 +145,7 @@ class _Counted:
 
     def _step(self, start: date, model_changed: bool) -> OpinionStep:
         volume, counts = self.volumes.start.get(start, Volume()), self.by["start"][start]
-        moment = start if isinstance(start, datetime) else midnight(start, self._zone)
+        moment = first_moment(start, self._zone)
         return OpinionStep(*opinions(counts), volume.comments, volume.rating, moment, model_changed)
 
     def period(self, changes: set[date]) -> Period:

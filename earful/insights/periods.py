@@ -123,6 +123,11 @@ def grain_for(since: datetime, until: datetime) -> Grain:
     return next((grain for grain, days in GRAINS.items() if (until - since).days <= days), "year")
 
 
+def first_moment(start: date, zone: tzinfo) -> datetime:
+    """Of a step, which the counts name by its first day or, if it is an hour, by its time."""
+    return start if isinstance(start, datetime) else midnight(start, zone)
+
+
 def steps(since: datetime, until: datetime, grain: Grain, zone: tzinfo) -> list[date]:
     """The start of each step that the period touches, as the counts name it."""
     if grain == "hour":

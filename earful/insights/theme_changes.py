@@ -1,7 +1,7 @@
 """The problems whose share of comments rose, in plain sentences."""
 
 from collections.abc import Iterator
-from datetime import date, datetime, timedelta, tzinfo
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 
 from earful.insights.chance import Array, share_moved
 from earful.insights.meaning_shift import MOST_COMMENTS, shifted_theme
+from earful.insights.periods import first_moment
 from earful.insights.rises import Rise, find_rises, rise_at
 from earful.insights.segments import Segment, concentrations
 from earful.insights.words import counted, link, moment_words, percent, period_words
@@ -82,10 +83,6 @@ def _grain(connection: Connection, chosen: Filter, spans: list[Interval]) -> Gra
     return "day" if len(days) <= MOST_DAYS else "week"
 
 
-def _moment(start: date, zone: tzinfo) -> datetime:
-    return start if isinstance(start, datetime) else midnight(start, zone)
-
-
 def _rise_by_meaning(
     connection: Connection,
     chosen: Filter,
@@ -109,7 +106,7 @@ def rises_in(
     """
     zone, grain = read_state(connection).zone, _grain(connection, chosen, spans)
     rows = [
-        ((at, max(_moment(count.start, zone), span.since)), count)
+        ((at, max(first_moment(count.start, zone), span.since)), count)
         for at, span in enumerate(spans)
         for count in theme_series(connection, _within(chosen, span), grain, themes, by_source=True)
     ]

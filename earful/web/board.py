@@ -1,6 +1,6 @@
 """Gathers the numbers of the overview and of a theme's page."""
 
-from datetime import date, datetime, tzinfo
+from datetime import date, datetime
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -8,9 +8,16 @@ from sqlalchemy import Connection
 
 from earful.insights.chance import share_moved
 from earful.insights.overview import MOST_SEARCHED, Stars
-from earful.insights.periods import chart_span, grain_for, is_incomplete, period_before, steps
+from earful.insights.periods import (
+    chart_span,
+    first_moment,
+    grain_for,
+    is_incomplete,
+    period_before,
+    steps,
+)
 from earful.insights.theme_list import ShareChange, ShareChanges, share_changes
-from earful.storage.queries.filters import Filter, Grain, midnight
+from earful.storage.queries.filters import Filter, Grain
 from earful.storage.queries.volume import Volume, Volumes, comments_around, volumes
 from earful.storage.state import read_state
 from earful.storage.themes.catalog import ThemeInfo, find_theme, is_recounting, theme_status
@@ -121,10 +128,6 @@ def countable(connection: Connection, chosen: Filter, now: datetime) -> Filter:
     return replace(chosen, search=None) if rows > MOST_SEARCHED else chosen
 
 
-def _moment(start: date, zone: tzinfo) -> datetime:
-    return start if isinstance(start, datetime) else midnight(start, zone)
-
-
 def _period(since: datetime, until: datetime, volume: Volume, counts: Headlines) -> BoardPeriod:
     return BoardPeriod(
         *(since, until, volume.comments, volume.not_scored, volume.rated, volume.rating),
@@ -170,7 +173,7 @@ def board(connection: Connection, asked: Filter, now: datetime, limit: int) -> B
 
     def step(start: date, *counts: int) -> BoardStep:
         own = volume.start.get(start, Volume())
-        return BoardStep(_moment(start, zone), own.comments, own.rated, own.rating, *counts)
+        return BoardStep(first_moment(start, zone), own.comments, own.rated, own.rating, *counts)
 
     return Board(
         current=_period(*span, volume.total, ranking.headlines),
@@ -210,7 +213,9 @@ def theme_page(connection: Connection, asked: Filter, now: datetime) -> ThemePag
         change=changes.themes.get(theme.id),
         compared=_compared(changes),
         grain=grain,
-        steps=[ThemeStep(_moment(step.start, zone), step.comments, step.read) for step in trend],
+        steps=[
+            ThemeStep(first_moment(step.start, zone), step.comments, step.read) for step in trend
+        ],
         recounting=is_recounting(connection),
         search_left_out=chosen.search != asked.search,
     )
