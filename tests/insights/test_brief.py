@@ -2,9 +2,11 @@
 
 import json
 import re
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from random import Random
+from statistics import mean
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -109,6 +111,20 @@ def test_costs_and_segments_hold_in_a_sample_and_in_a_survey(engine, month, monk
     cost, _ = ask(Filter("survey"))
     assert (cost.ratings, cost.text) == (20, "2.17 points")
     assert (whole.unit, cost.unit) == ("stars", "points")
+
+
+def test_a_sample_takes_a_surveys_rows_whole_and_favours_no_long_ones(engine, monkeypatch):
+    answers, random = [], Random(0)
+    for n in range(160):  # ids made from the text leave the answers of a row far apart
+        first, *others = (random.randbytes(6).hex() for _ in range(1 + 3 * (n % 2)))
+        for id, tags in [(first, None), *((id, {ROW_TAG: first}) for id in others)]:
+            answers.append(Comment("s", id, "fine", FIRST, rating=1 + len(others), tags=tags))
+    put(engine, *answers)
+    monkeypatch.setattr(sample, "SAMPLED", 200)
+    with snapshot(engine) as connection:
+        rows = Counter((one.row, one.rating) for one in sample.rated_comments(connection, Filter()))
+    assert all(size == rating for (_, rating), size in rows.items())
+    assert 0.4 < mean(size == 4 for size in rows.values()) < 0.6 and len(rows) < 120
 
 
 def test_the_brief_keeps_users_words_as_text(engine, month, inline, tmp_path, page):

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 from typing import Any, NamedTuple
+from zlib import crc32
 
 import numpy as np
 from sqlalchemy import Connection, Select, func, select
@@ -12,6 +13,7 @@ from earful.storage.queries.planner import planned_without
 from earful.storage.state import read_state
 from earful.storage.tables import compose
 from earful.storage.themes.tables import comment_themes
+from earful.storage.write.surveys import later_answers
 from earful.types import ROW_TAG
 
 SAMPLED = 12_000
@@ -48,9 +50,16 @@ _SEGMENTS = f"""
         AND length(key) <= {LONGEST_TAG} AND length(value) <= {LONGEST_TAG}
     ) AS segment (kind, name, value) WHERE value <> '' GROUP BY 1, 2, 3
 """
-_RATINGS = f"""
-    SELECT source, coalesce(survey_row, comment_id), rating, counted FROM ({_SAMPLE}) AS one
-    WHERE rating IS NOT NULL
+_RATINGS = """
+    SELECT source, coalesce(survey_row, comment_id) AS first, rating, counted, comment_id
+    FROM ({}) AS one WHERE rating IS NOT NULL
+"""
+_NAMED = """
+    SELECT sampled.*
+    FROM unnest(CAST(:sources AS text[]), CAST(:ids AS text[])) AS named (source, id), LATERAL (
+        SELECT * FROM earful.comment_themes
+        WHERE (source, comment_id) = (named.source, named.id) LIMIT 1
+    ) AS sampled WHERE {where}
 """
 
 
@@ -120,6 +129,27 @@ def segment_counts(connection: Connection, chosen: Filter, theme: int) -> list[S
     return sorted(SegmentCount(*row) for row in rows)
 
 
+def _missed_answers(connection: Connection, chosen: Filter, drawn: list[Any]) -> list[Any]:
+    """The filter's answers that are not in the sample, though another of their row is."""
+    if not (surveys := {one.source for one in drawn if one.first != one.comment_id}):
+        return []
+    firsts = {(one.source, one.first) for one in drawn if one.source in surveys}
+    later = {(row[0], id) for row, ids in later_answers(connection, firsts).items() for id in ids}
+    keys = (firsts | later) - {(one.source, one.comment_id) for one in drawn}
+    where = chosen.where(comment_themes.alias("sampled"))
+    values = {"sources": [key[0] for key in keys], "ids": [key[1] for key in keys]}
+    return list(connection.execute(compose(_RATINGS.format(_NAMED), where=where), values))
+
+
 def rated_comments(connection: Connection, chosen: Filter) -> list[Rated]:
+    """A survey's row comes with all its answers, or not at all."""
     days = _days(connection, chosen).having(func.count(tables.volume.c.stars) > 0)
-    return [Rated(*row) for row in _ask(connection, _RATINGS, chosen, days)]
+    drawn = _ask(connection, _RATINGS.format(_SAMPLE), chosen, days)
+    if missed := _missed_answers(connection, chosen, drawn):
+        # One answer stands for each row, so that more answers give it no better odds of being kept.
+        # That one is chosen by a hash, since the sample itself goes by the order of the ids.
+        answers = sorted(drawn + missed, key=lambda one: crc32(one.comment_id.encode()))
+        standing_for = {one[:2]: one for one in answers}
+        left_out = {one[:2] for one in missed if standing_for[one[:2]] is one}
+        drawn = [one for one in answers if one[:2] not in left_out]
+    return [Rated(*one[:4]) for one in drawn]
