@@ -117,15 +117,19 @@ def gist_lines(labels):
     return [line for text, line in lines.items() if text not in ("overall", "leaving")]
 
 
+def write_lines(path, lines):
+    text = "".join(json.dumps(line, ensure_ascii=False) + "\n" for line in lines)
+    path.write_text(text, encoding="utf-8")
+
+
 def main(points_file, folder):
     with open(points_file, encoding="utf-8") as file:  # noqa: PTH123
         labels = list(map(json.loads, file))
     terms = Counter(aspect["term"].lower() for label in labels for aspect in label["aspects"])
     things, random = [term for term, count in terms.items() if count >= 3], Random(1)
     reactions = [written(things, random) for _ in range(COUNT)]
-    for name, lines in ("reactions", reactions), ("gists", gist_lines(labels)):
-        text = "".join(json.dumps(line, ensure_ascii=False) + "\n" for line in lines)
-        Path(folder, f"{name}.jsonl").write_text(text, encoding="utf-8")
+    write_lines(Path(folder, "reactions.jsonl"), reactions)
+    write_lines(Path(folder, "gists.jsonl"), gist_lines(labels))
 
 
 if __name__ == "__main__":

@@ -47,16 +47,16 @@ def _from_labels(encoder: str, datasets: Sequence[Dataset], head: PointHead, wor
     stated: dict[str, PointLabel] = {}
     for path in dict.fromkeys(dataset.data.path for dataset in datasets):
         stated |= read_points(Path(path))
-    labels = [
-        label
-        for dataset in datasets
-        for label in dataset.labels
+    untaught = [
+        (data, label)
+        for data, labels, _ in datasets
+        for label in labels
         if label.text in stated or not label.tagged
     ]
     labelled: list[tuple[SoftPoint, str, LabelledPoint]] = []
-    for label in labels:
+    for data, label in untaught:
         if known := stated.get(label.text):
-            label.tagged, label.points = [(0, len(label.text))], []
+            label.tagged, label.points = [(0, len(label.text))] * data.point_spans, []
             for point in known.points or []:
                 label.points.append(SoftPoint(point.start, point.end, _traits(point)))
                 if point.gist not in (VAGUE, LEAVING):
@@ -67,8 +67,8 @@ def _from_labels(encoder: str, datasets: Sequence[Dataset], head: PointHead, wor
     if not labelled:
         raise EarfulError("`gist_encoder` is set, but no training file has `points` with gists.")
 
-    marks = [mark for label in labels for mark in label.points]
-    quotes = [label.text[m.start : m.end] for label in labels for m in label.points]
+    marks = [mark for _, label in untaught for mark in label.points]
+    quotes = [label.text[m.start : m.end] for _, label in untaught for m in label.points]
     names = [name for _, _, point in labelled for name in (point.gist, point.theme) if name]
     vectors = sentence_vectors(encoder, [*quotes, *names], work / "vectors.npy")
     literals = np.stack([vectors[quote] for quote in quotes])

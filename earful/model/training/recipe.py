@@ -37,6 +37,8 @@ class TrainingSet(Split, forbid_unknown_fields=True):
     remixed: Count = 0
     # The teacher gets only this share of the texts: those that the starting model is least sure of.
     hardest: Annotated[float, Meta(gt=0, le=1)] | None = None
+    # Whether the file's points teach where points begin and end, or only their kinds and vectors.
+    point_spans: bool = True
     credit: str = "not stated"
     licence: str = "not stated"
 
