@@ -16,7 +16,7 @@ OUTSIDE, BEGIN, INSIDE = range(3)
 # A word belongs to a point above the first chance. A point needs the second, on average.
 WORD_THRESHOLD, POINT_THRESHOLD = 0.3, 0.65
 # Added to the logit of beginning a point. Two points run together cost more than one cut in two.
-BEGIN_BIAS = 1.0
+BEGIN_BIAS = 0.5
 # Taken from the sum of the chances in a point, so that a short one must be surer than a long one.
 DOUBT = 0.2
 # The logit above which a flag is set. At this value it is set about as often as in the dev labels.
@@ -69,9 +69,22 @@ def point_spans(tokens: Tokens, features: Array) -> tuple[Array, Array]:
     first, stop = np.flatnonzero(edges[:-1] & within), np.flatnonzero(edges[1:] & within) + 1
     sums = np.concatenate([[0], chance.cumsum()])
     sure = sums[stop] - sums[first] - DOUBT >= POINT_THRESHOLD * (stop - first)
-    # A doubtful word can hold a point together, but at either end it is only an "and" or a "but".
-    likely = np.flatnonzero(chance >= 0.5)
-    return likely[likely.searchsorted(first[sure])], likely[likely.searchsorted(stop[sure]) - 1] + 1
+    return _trimmed(tokens, softmax(features[word, TAGS]), opens, first[sure], stop[sure])
+
+
+def _trimmed(
+    tokens: Tokens, tags: Array, opens: Array, first: Array, stop: Array
+) -> tuple[Array, Array]:
+    """Moves each edge inwards to its likeliest place, which drops a stray "and" or "but"."""
+    within = 1 - tags[:, OUTSIDE]
+    goes_on = np.append(np.where(opens, tags[:, INSIDE], np.inf)[1:], 0)
+    goes_on[tokens.bounds[1:] - 1] = 0
+    begins, ends = np.where(opens, tags[:, BEGIN], -np.inf), within - goes_on
+    for at, (low, high) in enumerate(zip(first.tolist(), stop.tolist(), strict=True)):
+        reach = max((high - low) // 2, 1)
+        first[at] = low + begins[low : low + reach].argmax()
+        stop[at] = high - reach + 1 + ends[high - reach : high].argmax()
+    return first, stop
 
 
 def decode_points(texts: list[str], tokens: Tokens, features: Array) -> list[list[Point]]:
