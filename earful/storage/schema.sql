@@ -861,7 +861,7 @@ CREATE TABLE earful.imports (
     PRIMARY KEY (id)
 );
 
--- Hashes of what each thread took up last, to find a record that crashes workers.
+-- Hashes of what each thread has in hand, to find a record that crashes workers.
 CREATE TABLE earful.in_hand (
     worker uuid NOT NULL,
     thread numeric NOT NULL,

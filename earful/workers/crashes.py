@@ -9,7 +9,7 @@ from zlib import crc32
 from sqlalchemy import Connection, Engine
 
 from earful.broker.messages import Message
-from earful.storage.write.in_hand import forget_old, take_in_hand
+from earful.storage.write.in_hand import forget_old, put_down, take_in_hand
 
 # Workers also end for other reasons, so one that ended with something in hand proves nothing.
 CRASHES_ON_A_BATCH = 3
@@ -34,6 +34,9 @@ class CrashWatch:
         """Returns whether several workers ended with any of these messages in hand."""
         keys = _keys(messages)
         return take_in_hand(connection, self._worker, keys, keys) >= CRASHES_ON_A_BATCH
+
+    def finish_batch(self, connection: Connection) -> None:
+        put_down(connection, self._worker)
 
     @contextmanager
     def record(self, batch: Sequence[Message], identity: bytes) -> Iterator[bool]:

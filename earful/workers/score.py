@@ -68,6 +68,12 @@ class Worker:
 
         `also` is called in the batch's last transaction, which is usually its only one.
         """
+
+        def finish(connection: Connection) -> None:
+            self._crashes.finish_batch(connection)
+            if also:
+                also(connection)
+
         lane: Lane = "live" if any(message.lane == "live" for message in messages) else "bulk"
         with self.progress.batch(lane), BATCH.time():
             self.model.refresh()
@@ -87,9 +93,9 @@ class Worker:
             # A model that crashes on any text must do so before a record can be blamed.
             if is_suspect and pipeline_works(self._engine, score):
                 stored = self._store_singly(messages, records, origins, score, lane)
-                self._store([], [], score, also)
+                self._store([], [], score, finish)
             else:
-                stored = self._store(records, origins, score, also)
+                stored = self._store(records, origins, score, finish)
         with self._counting:
             self.records += stored
         PROCESSED.inc(stored)

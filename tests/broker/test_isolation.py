@@ -87,6 +87,12 @@ def test_a_record_that_crashes_workers_is_set_aside_but_not_if_every_text_does(e
     assert counts(engine) == [(4, 1)]
 
 
+def test_a_batch_that_several_workers_have_repeated_is_not_suspect(engine, caplog):
+    for _ in range(4):
+        Worker(engine, Settings(), TrivialAnalyzer()).process([message(1)])
+    assert "one by one" not in caplog.text
+
+
 @pytest.mark.parametrize("state", ["disk_full", "deadlock_detected", "query_canceled"])
 def test_an_outage_that_meets_one_record_is_not_blamed_on_it(engine, worker, state):
     run_sql(

@@ -1,4 +1,4 @@
-"""What each worker's threads took up last, which outlives a worker that crashes."""
+"""What each worker's threads have in hand, which outlives a worker that crashes."""
 
 import threading
 from uuid import UUID
@@ -16,6 +16,11 @@ def take_in_hand(connection: Connection, worker: UUID, keys: list[int], asked: l
     """)
     values = {"worker": str(worker), "thread": threading.get_ident(), "keys": keys, "asked": asked}
     return int(connection.scalar(statement, values))
+
+
+def put_down(connection: Connection, worker: UUID) -> None:
+    statement = text("DELETE FROM earful.in_hand WHERE (worker, thread) = (:worker, :thread)")
+    connection.execute(statement, {"worker": str(worker), "thread": threading.get_ident()})
 
 
 def forget_old(connection: Connection) -> None:

@@ -46,5 +46,5 @@ def upgrade() -> None:
             PRIMARY KEY (worker, thread)
         );
         COMMENT ON TABLE earful.in_hand IS
-            'Hashes of what each thread took up last, to find a record that crashes workers.';
+            'Hashes of what each thread has in hand, to find a record that crashes workers.';
     """)
