@@ -23,11 +23,12 @@ if TYPE_CHECKING:
 # The last axis holds positive, negative and neutral.
 Counts: TypeAlias = "NDArray[np.int64]"
 
-# Compiling a plan would take longer than running it. A period's rows lie together and are mostly in
-# memory, and at the usual costs the planner would read the whole table for them, or use one core.
+# Compiling a plan would take longer than running it. A period's rows lie together, and at the usual
+# costs the planner would read the whole table for them. Starting parallel workers takes as long as
+# reading a few hundred thousand rows.
 READING = """
     SET LOCAL jit = off; SET LOCAL work_mem = '64MB';
-    SET LOCAL random_page_cost = 1.1; SET LOCAL parallel_tuple_cost = 0.02
+    SET LOCAL random_page_cost = 1.1; SET LOCAL parallel_setup_cost = 20000
 """
 
 

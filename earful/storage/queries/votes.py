@@ -9,14 +9,15 @@ from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
 from sqlalchemy import (
+    ARRAY,
     BigInteger,
     CompoundSelect,
     Connection,
     FromClause,
+    Integer,
     Label,
     Select,
     Text,
-    case,
     cast,
     false,
     func,
@@ -52,8 +53,9 @@ def _sums(rows: FromClause) -> list[Label[int]]:
 
 def votes_by_topic(chosen: Filter, zone: ZoneInfo, topic: str | None = None) -> Select[Any]:
     """Rows of topic and a count for each polarity. The filter's own topic is not used."""
+    # Only a union whose parts have the same types is added up on several cores.
     parts = (
-        select(*table.c["topic", *POLARITIES]).where(where)
+        select(table.c.topic, *(cast(table.c[name], Integer) for name in POLARITIES)).where(where)
         for table, where in zip((daily, votes), chosen.split(daily, votes, zone), strict=True)
     )
     both = union_all(*parts).subquery("counted")
@@ -104,10 +106,13 @@ def _votes_by_day(
         when = step_of(table, grain, zone).label("hour") if grain == "hour" else table.c.day
         return [when, table.c.source, table.c.subject]
 
-    keys = [*place(votes), case((votes.c.topic.in_(named), votes.c.topic)).label("topic")]
+    # A join, since for a CASE the planner would expect a group for every topic, and use one core.
+    kept = func.unnest(cast(list(set(named)), ARRAY(Text))).table_valued("topic").render_derived()
+    keys = [*place(votes), kept.c.topic]
     comments = func.sum(votes.c.comments).label("comments")
     return union_all(
         select(*keys, *_sums(votes), comments, true().label("among_all"))
+        .outerjoin_from(votes, kept, votes.c.topic == kept.c.topic)
         .where(rest)
         .group_by(*keys),
         select(*place(daily), *daily.c["topic", *POLARITIES], literal(0), false()).where(
