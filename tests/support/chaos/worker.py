@@ -3,6 +3,7 @@
 import os
 import time
 
+from earful.workers.auditor import AUDIT_SECONDS
 from earful.workers.score import Worker
 from tests.support import trivial
 
@@ -14,6 +15,8 @@ def slowly(self, messages, also=None):
     if also and os.getenv("ACKNOWLEDGE_FIRST"):  # the fault that a chaos run must catch
         with self._engine.begin() as connection:
             also(connection)
+        # Receipts alone lose nothing, since the next owner starts from the audited position.
+        time.sleep(3 * AUDIT_SECONDS)
     time.sleep(SECONDS_PER_BYTE * sum(len(message.payload) for message in messages))
     process(self, messages, also)
 
