@@ -32,7 +32,6 @@ from earful.storage.themes.saving import (
     save_found,
     save_name,
 )
-from earful.storage.topics.recounting import finish_recounts
 from earful.themes.space import unit
 from earful.types import VECTOR_WIDTH, Side
 
@@ -65,8 +64,7 @@ def update_themes(
     `changed` is the number of comments that the caller has just added, rescored or removed.
     When nothing is due it costs a few small queries.
     """
-    # A process that ended early may have left an edit to topics or themes half counted.
-    finish_recounts(engine, stop)
+    # A process that ended early may have left an edit to themes half counted.
     recount(engine, stop, progress)
     if _save_unless_changed(engine, _plan_repairs):
         recount(engine, stop, progress)

@@ -14,7 +14,7 @@ from earful.ingest.sample import read_sample
 from earful.storage.database import retry
 from earful.workers.alerting import alert_jobs
 from earful.workers.jobs import Job
-from earful.workers.scheduler import find_themes
+from earful.workers.scheduler import find_themes, topic_recount_job
 
 LIVE_COMMENTS = 40
 LIVE_PAUSE = 1.5
@@ -31,7 +31,7 @@ def demo_settings(settings: Settings) -> Settings:
 def demo_jobs(engine: Engine, settings: Settings) -> list[Job]:
     """Themes are looked for more often than usual, since the demo lasts only a minute."""
     themes = Job("find themes", partial(find_themes, engine), THEME_SECONDS)
-    return [themes, *alert_jobs(engine, settings)]
+    return [themes, topic_recount_job(engine), *alert_jobs(engine, settings)]
 
 
 def replay_sample(inbox: Inbox, stop: threading.Event) -> None:

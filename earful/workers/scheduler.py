@@ -9,6 +9,7 @@ from sqlalchemy import Engine
 
 from earful.config import Settings
 from earful.storage.alerts import awaits_theme
+from earful.storage.topics.recounting import finish_recounts
 from earful.storage.write.erasure import blank_old_text
 from earful.workers.jobs import Job, run_jobs
 from earful.workers.roles import Role
@@ -32,6 +33,11 @@ def find_themes(engine: Engine, stop: threading.Event) -> None:
     update_themes(engine, stop, force)
 
 
+def topic_recount_job(engine: Engine) -> Job:
+    """A process that ended early may have left an edit to topics half counted."""
+    return Job("recount topics", partial(finish_recounts, engine), MINUTE, locks_itself=True)
+
+
 def periodic_jobs(engine: Engine, settings: Settings) -> list[Job]:
     from earful.learning import schedule
     from earful.learning.rescoring import catch_up
@@ -44,6 +50,7 @@ def periodic_jobs(engine: Engine, settings: Settings) -> list[Job]:
     jobs = [
         Job("apply retention", lambda _: apply_retention(engine, settings), HOUR),
         Job("find themes", partial(find_themes, engine), MINUTE),
+        topic_recount_job(engine),
         # While one run trains, a second goes on reporting that the scheduler is alive.
         Job("retrain", retrain, schedule.TICK_SECONDS, locks_itself=True, instances=2),
         *alert_jobs(engine, settings),

@@ -1,10 +1,11 @@
+import threading
 from datetime import UTC, datetime
 
 import pytest
 
+from earful.config import Settings
 from earful.errors import EarfulError
 from earful.insights.suggestions import suggest_merges
-from earful.learning.themes import update_themes
 from earful.model.folder import BUNDLED
 from earful.storage.alerts import take_turn
 from earful.storage.queries import counts as questions
@@ -13,6 +14,7 @@ from earful.storage.topics import editing, recounting
 from earful.storage.topics.editing import changing_rules
 from earful.storage.write.store import ScoredText, store
 from earful.types import Aspect, Comment
+from earful.workers.scheduler import periodic_jobs
 from tests.support.database import assert_totals_equal_recount, put, rows, snapshot
 
 AT = datetime(2026, 3, 1, tzinfo=UTC)
@@ -174,7 +176,8 @@ def test_large_edits_that_were_cut_short_are_finished_later(engine, change, monk
     with engine.begin() as connection:
         assert not take_turn(connection)
         assert take_turn(connection, "watch words")
-    update_themes(engine)
+    jobs = {job.name: job for job in periodic_jobs(engine, Settings())}
+    jobs["recount topics"].work(threading.Event())
     assert_totals_equal_recount(engine)
     assert rows(engine, "SELECT sum(comments) FROM earful.opinions") == [(2,)]
     with engine.begin() as connection:
