@@ -73,9 +73,7 @@ class _Comparison:
             raise EarfulError(
                 f"A search is counted in up to {MOST_SEARCHED:,} comments. Take fewer days."
             )
-        reads = [
-            read for period in (earlier, chosen) for read in readers(connection, period, "year")
-        ]
+        reads = [*readers(connection, earlier, "day"), *readers(connection, chosen, "day")]
         self.model_changed = not are_alike(reads)
         # The alerts that the filter's comments took part in, with the number of those comments.
         self.alerts = [

@@ -97,6 +97,32 @@ def _rise_by_meaning(
     return [rise] if rise else []
 
 
+def _count_table(
+    connection: Connection, chosen: Filter, spans: list[Interval], themes: list[int]
+) -> tuple[Array, list[tuple[int, datetime]]]:
+    """Comments by theme (READ first), source and step, and each step's span and first moment."""
+    zone, grain = read_state(connection).zone, _grain(connection, chosen, spans)
+    series = [
+        theme_series(connection, _within(chosen, span), grain, themes, by_source=True)
+        for span in spans
+    ]
+    theme_at = {theme: at for at, theme in enumerate([READ, *themes])}
+    sources = sorted({count.source for counts in series for count in counts}, key=str)
+    source_at = {source: at for at, source in enumerate(sources)}
+    tables, steps = [], []
+    for at, (span, counts) in enumerate(zip(spans, series, strict=True)):
+        step_at = {start: step for step, start in enumerate(sorted({c.start for c in counts}))}
+        steps += [(at, max(first_moment(start, zone), span.since)) for start in step_at]
+        table = np.zeros((len(theme_at), len(source_at), len(step_at)), int)
+        table[
+            [theme_at[count.theme] for count in counts],
+            [source_at[count.source] for count in counts],
+            [step_at[count.start] for count in counts],
+        ] = [count.comments for count in counts]
+        tables.append(table)
+    return np.concatenate(tables, -1), steps
+
+
 def rises_in(
     connection: Connection, chosen: Filter, spans: list[Interval], themes: list[int], in_order: bool
 ) -> Iterator[Risen]:
@@ -104,19 +130,7 @@ def rises_in(
 
     A rise may begin before the period only if the spans follow each other `in_order`.
     """
-    zone, grain = read_state(connection).zone, _grain(connection, chosen, spans)
-    rows = [
-        ((at, max(first_moment(count.start, zone), span.since)), count)
-        for at, span in enumerate(spans)
-        for count in theme_series(connection, _within(chosen, span), grain, themes, by_source=True)
-    ]
-    steps = sorted({step for step, _ in rows})
-    step_at = {step: at for at, step in enumerate(steps)}
-    source_at = {source: at for at, source in enumerate({count.source for _, count in rows})}
-    theme_at = {theme: at for at, theme in enumerate([READ, *themes])}
-    table = np.zeros((len(theme_at), len(source_at), len(steps)), int)
-    for step, count in rows:
-        table[theme_at[count.theme], source_at[count.source], step_at[step]] += count.comments
+    table, steps = _count_table(connection, chosen, spans, themes)
     compared, period = (sum(at < len(spans) - back for at, _ in steps) for back in (2, 1))
     rises = find_rises(table[1:], table[0], period, compared, 1 if in_order else period)
     if not rises and in_order and themes and table[0].sum() <= MOST_COMMENTS:
