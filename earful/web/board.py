@@ -200,22 +200,31 @@ def theme_page(connection: Connection, asked: Filter, now: datetime) -> ThemePag
     zone, theme = read_state(connection).zone, find_theme(connection, asked.theme or "")
     chosen = countable(connection, replace(asked, theme=None), now)
     since, until = chart_span(connection, chosen, now)
-    grain, counts = grain_for(since, until), theme_counts(connection, chosen)
+    grain, before = grain_for(since, until), period_before(chosen, zone, now)
+    # The trends come first, since the counts can then be had without reading their rows again.
+    trend, earlier = theme_trend(connection, chosen, theme.id, grain), []
+    if before and before.until == since:
+        earlier = theme_trend(connection, before, theme.id, grain)
+    counts, changes = theme_counts(connection, chosen), share_changes(connection, chosen, now)
     current = ThemePeriod(since, until, counts[theme.id], counts[READ])
-    changes = share_changes(connection, chosen, now)
-    if changes.compared and changes.compared[0].until == since:
-        since = changes.compared[0].since or since
-        chosen = replace(chosen, since=since)
-    trend = theme_trend(connection, chosen, theme.id, grain, steps(since, until, grain, zone))
+    if changes.compared and earlier:
+        since, trend = changes.compared[0].since or since, earlier + trend
+    chart = {
+        start: ThemeStep(first_moment(start, zone), 0, 0)
+        for start in steps(since, until, grain, zone)
+    }
+    # The two periods may share a step.
+    for step in trend:
+        if shown := chart.get(step.start):
+            shown.comments += step.comments
+            shown.read += step.read
     return ThemePage(
         theme=theme,
         current=current,
         change=changes.themes.get(theme.id),
         compared=_compared(changes),
         grain=grain,
-        steps=[
-            ThemeStep(first_moment(step.start, zone), step.comments, step.read) for step in trend
-        ],
+        steps=list(chart.values()),
         recounting=is_recounting(connection),
         search_left_out=chosen.search != asked.search,
     )

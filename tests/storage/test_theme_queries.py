@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from earful.learning.themes import update_themes
 from earful.storage.queries.comments import find_comments
-from earful.storage.queries.counts import topic_counts
+from earful.storage.queries.counts import snapshot, topic_counts
 from earful.storage.queries.filters import Filter
 from earful.storage.queries.volume import volumes
 from earful.storage.state import use_time_zone
@@ -20,6 +20,7 @@ from earful.storage.themes.groups import COMPLAINING, LEAVING, NO_THEME, READ, V
 from earful.storage.themes.quotes import finer_points, theme_quotes
 from earful.storage.themes.reading import search_meaning
 from earful.types import Comment
+from earful.web.board import theme_page
 from tests.support.database import put, rows
 from tests.support.themes import vector_of
 
@@ -166,3 +167,19 @@ def test_a_preview_from_a_sample_is_scaled_to_all_comments(engine, comments, mon
     with engine.connect() as connection:
         found = edits.preview(connection, "problem", [vector_of("login_link")])
     assert found.comments == pytest.approx(sum("login_link" in c.text for c in comments), rel=0.2)
+
+
+def test_a_themes_chart_adds_up_both_periods_on_the_day_that_they_share(engine, comments):
+    theme, since, length = themes_by_word(engine)["crash"], START + timedelta(3.5), timedelta(3)
+    for tags in ((), (("version", "2"),)):
+        wanted = [
+            c
+            for c in comments
+            if since - length <= c.created_at and (not tags or c.tags["version"] == 2)
+        ]
+        with snapshot(engine) as connection:
+            chosen = Filter(since=since, tags=tags, theme=str(theme))
+            page = theme_page(connection, chosen, since + length)
+        assert page.current.read == sum(since <= c.created_at for c in wanted)
+        assert sum(step.read for step in page.steps) == len(wanted)
+        assert sum(step.comments for step in page.steps) == sum("crash" in c.text for c in wanted)

@@ -184,17 +184,15 @@ def _by_step(series: list[Count]) -> dict[int, Counter[date]]:
     return steps
 
 
-def theme_trend(
-    connection: Connection,
-    chosen: Filter,
-    theme: int,
-    grain: Grain,
-    starts: Sequence[date] | None = None,
-) -> list[Step]:
-    """For each of `starts`, or else for each step that has comments."""
-    steps = _by_step(theme_series(connection, replace(chosen, theme=None), grain, [theme]))
-    starts = sorted(steps[READ]) if starts is None else starts
-    return [Step(start, steps[theme][start], steps[READ][start]) for start in starts]
+def theme_trend(connection: Connection, chosen: Filter, theme: int, grain: Grain) -> list[Step]:
+    """For each step that has comments."""
+    chosen = replace(chosen, theme=None)
+    if chosen.needs_the_comment(theme_totals):
+        # Single rows are slow to read, so all themes are counted, which serves `theme_counts` too.
+        steps = _steps_and_counts(connection, chosen, grain)[0]
+    else:
+        steps = _by_step(theme_series(connection, chosen, grain, [theme]))
+    return [Step(start, steps[theme][start], read) for start, read in sorted(steps[READ].items())]
 
 
 def _headlines(counts: Counter[int]) -> Headlines:
