@@ -1,6 +1,6 @@
 """From Kafka to PostgreSQL with a trivial model: one worker's rate and memory.
 
-python -m benchmarks.pipeline [COMMENTS] [--no-points] [--gpu-batches]
+python -m benchmarks.pipeline [COMMENTS] [--no-points]
 """
 
 import argparse
@@ -95,13 +95,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("comments", type=int, nargs="?", default=2_000_000)
     parser.add_argument("--no-points", action="store_true", help="aspects only, as in earful 0.1")
-    parser.add_argument("--gpu-batches", action="store_true", help="as large as a GPU worker's")
     given = parser.parse_args()
     count = given.comments
     with tempfile.TemporaryDirectory() as name, Broker(Path(name)) as broker:
         earful = Earful(Path(name), EARFUL_KAFKA_SERVERS=broker.address, PYTHONPATH=str(ROOT))
         earful.variables["TRIVIAL_NO_POINTS"] = "1" if given.no_points else ""
-        earful.variables["TRIVIAL_DEVICE"] = "cuda" if given.gpu_batches else "cpu"
         earful.command = [sys.executable, "-m", "tests.support.trivial"]
         settings = Settings(home=earful.variables["EARFUL_HOME"], kafka_servers=broker.address)
         with open_database(settings) as engine, Kafka(engine, settings) as kafka, closing(earful):

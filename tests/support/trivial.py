@@ -13,7 +13,7 @@ from tests.support.database import read_marks
 
 
 class TrivialAnalyzer:
-    version, device = "marks", os.getenv("TRIVIAL_DEVICE", "cpu")
+    version, device = "marks", "cpu"
     config = SimpleNamespace(domain_index=len, space=None)
 
     def __init__(self, *_):
