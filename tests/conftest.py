@@ -18,8 +18,6 @@ from tests.support.kafka import Broker
 for variable in [name for name in os.environ if name.startswith("EARFUL_")]:
     del os.environ[variable]
 
-os.environ.setdefault("GOMP_SPINCOUNT", "3000")  # as the command does
-
 settings.register_profile(
     "seeded",
     derandomize=True,

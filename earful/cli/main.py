@@ -13,6 +13,7 @@ import click
 
 from earful.cli.common.logs import configure_logging
 from earful.errors import EarfulError
+from earful.model.cores import keep_idle_threads_quiet
 
 # In the order that help lists them.
 COMMANDS = (
@@ -72,8 +73,7 @@ def _fail(message: str, code: int = 1) -> None:
 
 def main() -> None:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    # By default torch's threads spin while they wait, which is ruinous on a shared core.
-    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+    keep_idle_threads_quiet()
     sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     configure_logging()
     for number in (signal.SIGTERM, signal.SIGHUP):  # leave in order, stopping the embedded server

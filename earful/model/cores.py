@@ -1,5 +1,6 @@
-"""How many cores the process has, and whose texts they read first."""
+"""How many cores the process has, and how its threads share them."""
 
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,6 +18,15 @@ def usable_cores() -> int:
     import loky  # not above, since a single text never asks
 
     return int(loky.cpu_count())
+
+
+def keep_idle_threads_quiet() -> None:
+    """Call this before numpy or torch is imported.
+
+    Their threads spin while they wait for work, which takes a core from the model and PostgreSQL.
+    """
+    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 @contextmanager

@@ -35,3 +35,13 @@ def test_slow_libraries_are_not_imported(words, unwanted):
         [sys.executable, "-c", SCRIPT, *words.split()], capture_output=True, text=True, check=True
     )
     assert not unwanted & set(done.stderr.split())
+
+
+def test_numpy_starts_no_threads_that_would_spin(monkeypatch):
+    monkeypatch.delenv("OPENBLAS_NUM_THREADS")
+    script = "from earful.cli.main import main; main(); import numpy, psutil\n"
+    script += "print(psutil.Process().num_threads())"
+    done = subprocess.run(
+        [sys.executable, "-c", script, "--help"], capture_output=True, text=True, check=True
+    )
+    assert done.stdout.split()[-1] == "1"
