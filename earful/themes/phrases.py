@@ -16,8 +16,8 @@ PHRASES = Path(__file__).with_name("phrases.npz")
 class Phrases(NamedTuple):
     texts: list[str]
     units: Array
-    # The number of training points that each phrase stood for.
-    uses: Array
+    # How good a name each phrase is, before any points are seen.
+    priors: Array
     # For each word, how often a phrase's points said that word themselves. This is high for things,
     # such as "seat", and low for the words of a report, such as "poor".
     literalness: dict[str, float]
@@ -35,9 +35,11 @@ def _sides() -> list[Phrases]:
     with np.load(PHRASES) as stored:
         texts, words = (stored[name].astype(str).tolist() for name in ("texts", "words"))
         literalness = dict(zip(words, stored["literalness"].tolist(), strict=True))
-        units, uses, praise = unit(stored["vectors"]), stored["uses"], stored["praise"]
+        units, priors, praise = unit(stored["vectors"]), stored["priors"], stored["praise"]
     return [
-        Phrases(list(compress(texts, own)), units[own], uses[own], literalness, units[own].mean(0))
+        Phrases(
+            list(compress(texts, own)), units[own], priors[own], literalness, units[own].mean(0)
+        )
         for own in (~praise, praise)
     ]
 
