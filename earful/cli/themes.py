@@ -104,7 +104,8 @@ def _show_list(connection: Connection, found: ThemeList, limit: int | None) -> N
         click.echo(f"▲▼ The share moved beyond chance: {later}, against {earlier}.")
     if found.themes:
         more = "--limit lists more. " if is_cut else ""
-        note(f"{more}To read one: earful themes show {found.themes[0].id}")
+        first = found.themes[0]
+        note(f"{more}To read {_quoted(first.theme)}: earful themes show {first.id}")
 
 
 def _days(connection: Connection, period: Filter) -> str:
