@@ -15,7 +15,7 @@ from earful.ingest.files.description import describe
 from earful.ingest.files.options import FileOptions
 from earful.ingest.files.preview import preview_file
 from earful.ingest.files.reader import open_comments
-from earful.types import ROW_TAG
+from earful.types import ROW_TAG, Reject
 from tests.ingest.test_files import table, workbook
 
 SAMPLES = Path(__file__).with_name("samples")
@@ -180,6 +180,23 @@ RETWEET = {
     "referenced_tweets": [{"type": "retweeted", "id": "1"}],
 }
 FLAT_RETWEET = RETWEET | {"referenced_tweets": [{"type": "retweeted", "text": LID}]}
+ANSWERED = {
+    "product_name": "Kettle",
+    "star_rating": 4.5,
+    "is_public": True,
+    "comment_answers": {
+        "love": {"text": "What do you like best?", "value": LID},
+        "hate": {"text": "What do you dislike?", "value": TIMER},
+    },
+    "secondary_answers": {"ease": {"text": "Is it easy to use?", "value": 7.0}},
+    "submitted_at": "2026-03-01T08:00:00Z",
+}
+FROM_ANSWERED = {
+    "question": ["What do you like best?", "What do you dislike?"],
+    "rating": [4.5] * 2,
+    "subject": ["Kettle"] * 2,
+    "day": ["2026-03-01"] * 2,
+}
 FORM = [
     [
         "Timestamp",
@@ -258,6 +275,30 @@ KINDS = {
         f"7,2026-03-01,{LID}\n8,2026-03-02,{TIMER}\n",
         {"day": ["2026-03-01", "2026-03-02"]},
     ),
+    "no-header-stars-and-titles.csv": (
+        table([[5, "The lid is…", f"{LID} {BOX}"], [1, "Broken", TIMER], [5, "Quick", BOX]]),
+        {"text": [f"{LID} {BOX}", f"Broken\n{TIMER}", f"Quick\n{BOX}"], "rating": [5, 1, 5]},
+    ),
+    "no-header-numbers-and-names.csv": (
+        table([[3, 1, "Ann Lee", LID], [4, 1, "Bo Ray", TIMER]]),
+        {"rating": [None] * 2},
+    ),
+    "rating-with-its-scale.csv": (pair(User_Rating_Out_Of_5=[5, 1]), {"rating": [5, 1]}),
+    "film-diary.csv": (
+        pair(Name=["Heat", "Big Fish"], Year=[1995, 2003], Rewatch=["Yes", ""]),
+        {"subject": ["Heat", "Big Fish"]},
+    ),
+    "name-and-year.csv": (
+        pair(Name=["Ann", "Bo"], Year=[1995, 2003]),
+        {"author": ["Ann", "Bo"], "subject": [None] * 2},
+    ),
+    "questions-in-objects.jsonl": (lines({"id": 7, "attributes": ANSWERED}), FROM_ANSWERED),
+    "python-in-cells.csv": (table([["id", "attributes"], [7, repr(ANSWERED)]]), FROM_ANSWERED),
+    "json-in-cells.csv": (table([["id", "attributes"], [7, json.dumps(ANSWERED)]]), FROM_ANSWERED),
+    "text-beside-a-value.jsonl": (
+        lines(*({"review": {"text": text, "value": 5}} for text in (LID, "Why so slow?"))),
+        {"text": [LID, "Why so slow?"]},
+    ),
     "empty-text-column.csv": (f"text,comment\n,{LID}\n,{TIMER}\n", {}),
     "reply.csv": (f"review,response\n{LID},{BOX}\n{TIMER},{BOX}!\n", {}),
     "fetched.csv": (pair(scraped_at=["2026-05-01"] * 2), {"created_at": [None] * 2}),
@@ -310,6 +351,14 @@ def test_other_kinds(read, name):
 def test_a_text_of_several_lines_is_not_taken_for_stray_quotes(read):
     texts = ["Pros, in short:\n1, the screen\n2, the price", "Good, cheap\nBad, slow"]
     check(read(table([["id", "text"], *enumerate(texts)])), {"text": texts})
+
+
+@pytest.mark.parametrize("cell", ["{'text': 'cut", "{1, 2}", "{'text': b'a'}", "{'text': open()}"])
+def test_a_cell_that_is_no_object_costs_only_its_row(read, cell):
+    cells = [repr({"text": LID}), cell, repr({"text": TIMER})]
+    first, bad, last = read(table([["id", "data"], *enumerate(cells)]))
+    check([first, last], {})
+    assert isinstance(bad, Reject)
 
 
 def test_a_json_array_is_read_across_blocks(read, monkeypatch):

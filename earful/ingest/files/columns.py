@@ -11,9 +11,10 @@ from earful.ingest.files import names
 from earful.ingest.files.date_columns import find_date, is_age, refuse_if_unreadable
 from earful.ingest.files.dates import looks_like_clock, looks_like_date
 from earful.ingest.files.identity import id_in_link
+from earful.ingest.files.objects import pair_questions
 from earful.ingest.files.options import NO_COLUMN, FileOptions, NeedsOption
 from earful.ingest.files.pages import holds_texts
-from earful.ingest.files.ratings import holds_ratings, holds_scores, rating_question
+from earful.ingest.files.ratings import holds_ratings, holds_scores, rating_question, unnamed_rating
 from earful.ingest.files.sample import Column, is_words
 from earful.ingest.files.segments import has_few_values, is_segment
 from earful.ingest.files.table import Row, Table
@@ -22,6 +23,8 @@ from earful.types import MAX_SUBJECT
 
 # The columns of a ticket or an email, whose `subject` is a headline.
 _OF_A_TICKET = re.compile("requester|assignee|ticket|priority|submitter|sender|^from$|^to$")
+# The columns of a diary of films, such as Letterboxd's, whose `name` is the film's.
+_OF_A_FILM_DIARY = {"rewatch", "watcheddate"}
 
 
 @dataclass
@@ -44,7 +47,7 @@ class Choice:
 
 
 def choose_columns(table: Table, sample: Sequence[Row], options: FileOptions) -> Choice:
-    choice = _Chooser(table, sample, options).choose()
+    choice = _Chooser(pair_questions(table, sample), sample, options).choose()
     choice.notices += [
         f"The texts nested under {name!r} are not read."
         for name in table.columns
@@ -57,6 +60,7 @@ class _Chooser:
     def __init__(self, table: Table, sample: Sequence[Row], options: FileOptions) -> None:
         self._options, self._open_ended, self._empty = options, table.open_ended, not sample
         self._all = [Column(name, sample, table.questions.get(name)) for name in table.columns]
+        self._headerless = all(re.fullmatch(r"column \d+", name) for name in table.columns)
         self._texts = [*dict.fromkeys(map(self._column, options.text_columns))]
         self._roles = {
             role: self._column(name) for role, name in options.columns.items() if name != NO_COLUMN
@@ -189,6 +193,8 @@ class _Chooser:
             vague = rank == names.VAGUE_RANK["rating"]
             if holds_scores(column, self._all) if vague else holds_ratings(column):
                 return column
+        if self._headerless:
+            return unnamed_rating(self._free())
         questions = [column for column in self._free() if is_question(column)]
         return rating_question(questions) or self._unfilled("rating")
 
@@ -216,8 +222,9 @@ class _Chooser:
                 continue
             elif column.values and not isinstance(column.values[0], bool):
                 return (self._name_of(column) if rank > 1 else None) or column
-        if self._texts and self._texts[0].path[:-1] == ("review",):
-            # Beside `reviews.text`, a bare `name` is that of what was reviewed.
+        in_diary = any(column.path[-1] in _OF_A_FILM_DIARY for column in self._all)
+        if in_diary or (self._texts and self._texts[0].path[:-1] == ("review",)):
+            # In a diary or beside `reviews.text`, a bare `name` is that of what was reviewed.
             return next((c for c in self._free() if c.path == ("name",) and c.values), None)
         return next((c for c in self._free() if c.name == "subject" and not c.values), None)
 
@@ -231,6 +238,8 @@ class _Chooser:
         return None
 
     def _title(self) -> Column | None:
+        if self._headerless and self._texts:
+            return next((c for c in self._free() if _often_starts(c, self._texts[0])), None)
         subject = self._roles.get("subject")
         for column, rank in self._ranked("title"):
             if rank == 0 or (column.mostly(is_words) and _is_own_title(column, subject)):
@@ -306,6 +315,13 @@ class _Chooser:
                 and column.mostly(is_words)
             ):
                 choice.other_segments.append(column.name)
+
+
+def _often_starts(column: Column, text: Column) -> bool:
+    """Whether an unnamed column holds titles. Sites make a missing one from the text's start."""
+    pairs = [(a.rstrip(" .…"), b) for a, b in zip(column.cells, text.cells, strict=True) if a and b]
+    starts = sum(" " in title and body.startswith(title) for title, body in pairs)
+    return column.variety > 0.5 and 5 * starts > len(pairs)
 
 
 def _is_own_title(column: Column, subject: Column | None) -> bool:

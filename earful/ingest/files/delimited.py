@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from earful.ingest.files.headers import Header, find_header, is_number_or_date
 from earful.ingest.files.lines import LONGEST_LINE, Opener, bounded_lines
+from earful.ingest.files.objects import open_objects
 from earful.ingest.files.table import (
     SAMPLE_CHARACTERS,
     Rows,
@@ -127,4 +128,6 @@ def read_delimited(open_text: Opener, text_columns: Sequence[str], is_csv: bool)
     kind = f"separated by {SEPARATORS[separator]}" if separator in SEPARATORS else "of one column"
     if header.start == header.end:
         kind += ", with no header"
-    return Table(f"a table {kind}", header.columns, rows, questions=header.questions)
+    table = Table(f"a table {kind}", header.columns, rows, questions=header.questions)
+    # Objects are slow to parse, so they are opened only where no column is named as the text.
+    return table if header.names_text else open_objects(table, text_columns)

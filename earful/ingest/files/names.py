@@ -116,8 +116,8 @@ def path(name: str) -> tuple[str, ...]:
     *parents, leaf = [name] if " " in name else re.split("[./]", name)
     if parents and leaf in _WRAPPERS:
         leaf = parents.pop()
-    # A unit or a scale in brackets, as in "Date (UTC)", does not change the role.
-    leaf = re.sub(r"(?<=\w) ?\([^()]*\)$", "", leaf)
+    # A unit or a scale, as in "Date (UTC)" or "Rating out of 5", does not change the role.
+    leaf = re.sub(r"(?i)(?<=\w)( ?\([^()]*\)|[ _]?out[ _]?of[ _]?\d+)$", "", leaf)
     return (*(bare(parent).removesuffix("s") for parent in parents), bare(leaf))
 
 

@@ -61,6 +61,17 @@ def holds_scores(column: Column, columns: Sequence[Column]) -> bool:
     return max(numbers) <= 10 or (max(numbers) <= 100 and statistics.median(numbers) >= 30)
 
 
+def unnamed_rating(columns: Sequence[Column]) -> Column | None:
+    """In a file with no header, the one column of whole numbers from 1 to 5."""
+    found = []
+    for column in columns:
+        marks = {cell.removesuffix(".0") for cell in column.cells if cell}
+        # Row numbers never repeat, and classes of sentiment stop at 2 or 3.
+        if marks <= {*"12345"} and marks & {"4", "5"} and column.variety < 1:
+            found.append(column)
+    return found[0] if len(found) == 1 else None
+
+
 def rating_question(questions: Sequence[Column]) -> Column | None:
     """The one question of a survey that asks for a mark overall."""
     marks = [c for c in questions if (n := _numbers(c)) and min(n) >= 0 and max(n) <= 10]
