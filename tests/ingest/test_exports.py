@@ -116,7 +116,7 @@ def field(comment, name):
 
 def check(comments, expected):
     for name, values in ({"text": [LID, TIMER]} | expected).items():
-        wanted = [hash_author(value, b"") for value in values] if name == "author" else values
+        wanted = [v and hash_author(v, b"") for v in values] if name == "author" else values
         assert [field(comment, name) for comment in comments] == wanted, name
 
 
@@ -230,6 +230,8 @@ PLAY = [
     for n, t in ((5, LID), (1, TIMER))
 ]
 NANOSECONDS = pyarrow.array([1_767_607_200_000_000_001] * 2, pyarrow.timestamp("ns"))
+INCIDENT = ["number", "short_description", "caller_id", "priority"]
+TICKED = "to boil water for my tea"
 KINDS = {
     "form.csv": (table(FORM), ANSWERS),
     "form.xlsx": (workbook(*FORM), ANSWERS),
@@ -292,6 +294,57 @@ KINDS = {
         pair(Name=["Ann", "Bo"], Year=[1995, 2003]),
         {"author": ["Ann", "Bo"], "subject": [None] * 2},
     ),
+    "book-shelf.csv": (
+        table(
+            [
+                ["Book Id", "Title", "Author", "My Rating", "Average Rating", "My Review"],
+                [71, "Tides", "Ann Lee", 4, 4.26, LID],
+                [35, "Salt", "Bo Ray", 5, 3.9, ""],
+                [90, "The Long Road", "Bo Ray", 0, 4.1, TIMER],
+            ]
+        ),
+        {
+            "text": [LID, "", TIMER],
+            "subject": ["Tides", "Salt", "The Long Road"],
+            "rating": [4, 5, None],
+            "author": [None] * 3,
+        },
+    ),
+    "reviewers.csv": (pair(reviewers=["By Ann", "By Bo"]), {"author": ["By Ann", "By Bo"]}),
+    "incidents.csv": (
+        table([INCIDENT, ["INC0000012", LID, "Ann", "4 - Low"], ["INC0000007", TIMER, "Bo", ""]]),
+        {"id": ["INC0000012", "INC0000007"], "author": ["Ann", "Bo"]},
+    ),
+    "described-incident.csv": (
+        table([[*INCIDENT, "description"], ["INC0000012", "No timer", "Ann", "4 - Low", TIMER]]),
+        {"text": [f"No timer\n{TIMER}"]},
+    ),
+    "described-products.csv": (pair(short_description=["A steel kettle", "A small oven"]), {}),
+    "overall-in-words.csv": (
+        table([["Overall", "Pros", "Cons"], [BOX, LID, TIMER]]),
+        {"text": [BOX, LID, TIMER], "rating": [None] * 3},
+    ),
+    "overall-as-a-mark.csv": (
+        table([["Overall", "Pros", "Cons"], ["4.0 out of 5 stars", LID, TIMER]]),
+        {"rating": [4, 4]},
+    ),
+    "checkboxes.csv": (
+        table([["#", TICKED, "Why?"], ["a1" * 16, TICKED, LID], ["b2" * 16, "", TIMER]]),
+        {"id": ["a1" * 16, "b2" * 16]},
+    ),
+    "anonymous-form.csv": (
+        table(
+            [
+                ["Id", "Email", "Name", "Please explain your rating", "What could we improve?"],
+                [1, "anonymous", "", LID, TIMER],
+            ]
+        ),
+        {"author": [None] * 2},
+    ),
+    "no-header-and-a-number-for-an-answer.csv": (
+        table([["2026-03-01", 7], ["2026-03-02", LID], ["2026-03-03", TIMER]]),
+        {"text": ["7", LID, TIMER]},
+    ),
     "questions-in-objects.jsonl": (lines({"id": 7, "attributes": ANSWERED}), FROM_ANSWERED),
     "python-in-cells.csv": (table([["id", "attributes"], [7, repr(ANSWERED)]]), FROM_ANSWERED),
     "json-in-cells.csv": (table([["id", "attributes"], [7, json.dumps(ANSWERED)]]), FROM_ANSWERED),
@@ -346,6 +399,20 @@ KINDS = {
 def test_other_kinds(read, name):
     content, expected = KINDS[name]
     check(read(content, name), expected)
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "taken"),
+    [
+        ("uniqueID", ["97768", "3350"], True),
+        ("uniqueId", ["ann", "bo_77"], False),
+        ("#", ["1", "2"], False),
+        ("number", ["07700900001", "07700900002"], False),
+        ("number", ["SKU00001", "SKU00001"], False),
+    ],
+)
+def test_a_vague_name_is_the_id_only_if_its_values_look_like_ids(read, name, cells, taken):
+    assert ([comment.id for comment in read(pair(**{name: cells}))] == cells) == taken
 
 
 def test_a_text_of_several_lines_is_not_taken_for_stray_quotes(read):

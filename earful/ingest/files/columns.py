@@ -25,6 +25,8 @@ from earful.types import MAX_SUBJECT
 _OF_A_TICKET = re.compile("requester|assignee|ticket|priority|submitter|sender|^from$|^to$")
 # The columns of a diary of films, such as Letterboxd's, whose `name` is the film's.
 _OF_A_FILM_DIARY = {"rewatch", "watcheddate"}
+# Names that as often hold a row's number, a phone number or a handle, with the form of a real id.
+_VAGUE_IDS = {"#": r"[0-9a-z]{32}", "number": r"[A-Z]+\d{5,}", "uniqueid": r"\d+"}
 
 
 @dataclass
@@ -61,6 +63,9 @@ class _Chooser:
         self._options, self._open_ended, self._empty = options, table.open_ended, not sample
         self._all = [Column(name, sample, table.questions.get(name)) for name in table.columns]
         self._headerless = all(re.fullmatch(r"column \d+", name) for name in table.columns)
+        self._of_tickets = any(_OF_A_TICKET.search("".join(c.path)) for c in self._all)
+        # One reader's list, such as Goodreads', whose `title` and `author` are those of the book.
+        self._is_shelf = any(column.path == (names.OWN_RATING,) for column in self._all)
         self._texts = [*dict.fromkeys(map(self._column, options.text_columns))]
         self._roles = {
             role: self._column(name) for role, name in options.columns.items() if name != NO_COLUMN
@@ -205,12 +210,13 @@ class _Chooser:
         ):
             return True
         phrases = column.mostly(lambda value: " " in str(value))
-        ticket = any(_OF_A_TICKET.search("".join(other.path)) for other in self._all)
         described = any(names.is_vague_text(text.name) for text in self._texts)
         many = len(column.values) >= 20 and column.variety > 0.8
-        return phrases and (ticket or many or (described and column.variety > 0.5))
+        return phrases and (self._of_tickets or many or (described and column.variety > 0.5))
 
     def _subject(self) -> Column | None:
+        if self._is_shelf and (titles := [c for c in self._free() if c.path == ("title",)]):
+            return titles[0]
         for column, rank in self._ranked("subject"):
             if rank == 0:
                 if column.values and not self._is_headline(column):
@@ -242,16 +248,24 @@ class _Chooser:
             return next((c for c in self._free() if _often_starts(c, self._texts[0])), None)
         subject = self._roles.get("subject")
         for column, rank in self._ranked("title"):
+            if column.path[-1] == "shortdescription" and not self._of_tickets:
+                continue  # in a shop's file it is the product's
             if rank == 0 or (column.mostly(is_words) and _is_own_title(column, subject)):
                 return column
         headlines = (c for c, rank in self._ranked("subject") if rank == 0 and self._is_headline(c))
         return next(headlines, None)
 
     def _author(self) -> Column | None:
+        return self._first("author", self._holds_authors)
+
+    def _holds_authors(self, column: Column) -> bool:
+        if column.path == ("author",) and self._is_shelf:
+            return False
+        # Microsoft Forms writes this as everyone's email in an anonymous survey.
+        if set(column.cells) == {"anonymous"}:
+            return False
         # A bare `name` that many rows share is the product's.
-        return self._first(
-            "author", lambda c: c.path != ("name",) or len(c.values) < 10 or c.variety > 0.3
-        )
+        return column.path != ("name",) or len(column.values) < 10 or column.variety > 0.3
 
     def _url(self) -> Column | None:
         return self._first("url", lambda c: c.path[-1] != "link" or "://" in str(c.values[0]))
@@ -269,7 +283,7 @@ class _Chooser:
         if link and link.mostly(lambda value: id_in_link(str(value))):
             self._choice.id_in_link = True
             return link
-        return self._unfilled("id")
+        return next(filter(_holds_own_ids, self._free()), None) or self._unfilled("id")
 
     def _is_shared(self, column: Column) -> bool:
         """Whether an `id` is the product's. Taken for the comment's, it would keep one of each."""
@@ -315,6 +329,13 @@ class _Chooser:
                 and column.mostly(is_words)
             ):
                 choice.other_segments.append(column.name)
+
+
+def _holds_own_ids(column: Column) -> bool:
+    form = _VAGUE_IDS.get("".join(column.path) or column.name)
+    if not form or not column.values or column.variety < 1:
+        return False
+    return all(re.fullmatch(form, cell) for cell in column.cells)
 
 
 def _often_starts(column: Column, text: Column) -> bool:

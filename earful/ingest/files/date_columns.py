@@ -7,7 +7,7 @@ from datetime import UTC, datetime, time, timedelta
 from typing import Any
 
 from earful.errors import BadRecord
-from earful.ingest.files.dates import depends_on_order, looks_like_date, parse_date
+from earful.ingest.files.dates import depends_on_order, is_spelt_date, looks_like_date, parse_date
 from earful.ingest.files.names import NOT_THE_COMMENT
 from earful.ingest.files.options import NO_COLUMN, NeedsOption
 from earful.ingest.files.sample import Column
@@ -25,10 +25,6 @@ _AGE = re.compile(r"(?i).*\b(ago|yesterday|today|just now)\b.*|\d+ ?(mo|[smhdwy]
 def is_age(value: Any) -> bool:
     """Such as "2 years ago", which says nothing without the day of the export."""
     return isinstance(value, str) and len(value) < 40 and bool(_AGE.fullmatch(value))
-
-
-def _is_spelt_date(value: Any) -> bool:
-    return not str(value).replace(".", "", 1).isdigit() and looks_like_date(value)
 
 
 def _moments(cell: str) -> list[datetime]:
@@ -71,7 +67,7 @@ def find_date(named: Sequence[Sequence[Column]], others: Sequence[Column]) -> Co
         for column in others
         if not _OTHER_EVENTS.search("".join(column.path))
         and not NOT_THE_COMMENT.intersection(column.words)
-        and column.mostly(_is_spelt_date)
+        and column.mostly(is_spelt_date)
     ]
     if not best:
         return next((c for group in named for c in group if c.share(looks_like_date)), None)

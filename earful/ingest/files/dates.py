@@ -122,6 +122,10 @@ def looks_like_date(value: Any) -> bool:
     return False
 
 
+def is_spelt_date(value: Any) -> bool:
+    return not str(value).replace(".", "", 1).isdigit() and looks_like_date(value)
+
+
 def depends_on_order(value: Any) -> bool:
     return isinstance(value, str) and bool(_NUMERIC.match(_clean(value)))
 

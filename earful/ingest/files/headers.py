@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from earful.errors import EarfulError
-from earful.ingest.files.dates import looks_like_date
+from earful.ingest.files.dates import is_spelt_date, looks_like_date
 from earful.ingest.files.names import bare, names_text
 from earful.ingest.files.table import Cells, Question, cell_text, filled
 
@@ -78,6 +78,9 @@ def _is_data(first: list[str], below: list[list[str]]) -> bool:
     """Whether the first row has its numbers and dates in the same places as the next."""
     kinds = [is_number_or_date(cell) for cell in first]
     second = next((row for row in below if len(row) == len(first) and filled(row)), first)
+    # No column of dates is named by a date, whatever was typed into the other cells.
+    if any(is_spelt_date(a) and is_spelt_date(b) for a, b in zip(first, second, strict=True)):
+        return True
     return any(kinds) and all(
         kind == is_number_or_date(cell)
         for kind, own, cell in zip(kinds, first, second, strict=True)

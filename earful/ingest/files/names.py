@@ -6,7 +6,7 @@ from functools import lru_cache
 
 # Words for a comment, which a column's name may add to the word for its role: `review_date`.
 ITEM = "(?:review|comment|tweet|post|message|feedback|response|ticket|status|item|complaint)"
-ABOUT = "(?:user|customer|consumer|verified|full|raw|original|your|open|additional|rendered)"
+ABOUT = "(?:user|customer|consumer|verified|full|raw|original|your|my|open|additional|rendered)"
 BODY = "(?:text|content|body|verbatim|narrative)"
 TIME = "(?:date|time|datetime|timestamp|tstamp|ts|epoch)"
 TIME_SUFFIX = f"(?:at|on|and|{TIME}|utc|gmt|iso|unix|ms|millis|sinceepoch|parsed)*"
@@ -14,7 +14,9 @@ WRITTEN = (
     "(?:created?|creation|post(?:ed)?|pub(?:lish(?:ed)?|lication)?|submit(?:ted)?|submission"
     "|written|reviewed)"
 )
-PERSON = "(?:author|user|reviewer|customer|commenter|requester|reporter|submitter|consumer|from)"
+PERSON = (
+    "(?:author|user|reviewer|customer|commenter|requester|reporter|submitter|caller|consumer|from)"
+)
 THING = (
     "(?:product|app|application|package|game|hotel|restaurant|airline|brand|business|place"
     "|property|listing|movie|film|book|course|drug|branch|company|firm)"
@@ -28,7 +30,11 @@ PATTERNS = {
         f"|{ABOUT}?(?:review|comment|tweet|feedback)s?|textdisplay|{ITEM}full",
         f"{ABOUT}?(?:description|message|response|post|ticket|complaint)s?",
     ],
-    "title": [f"{ITEM}(?:title|headline|heading|header|summary)", "summary|headline", "title"],
+    "title": [
+        f"{ITEM}(?:title|headline|heading|header|summary)",
+        "summary|headline",
+        "title|shortdescription",
+    ],
     "id": [
         "idstr",
         "(?:review|comment|tweet|message|feedback|response|recommendation)id",
@@ -64,7 +70,7 @@ PATTERNS = {
         f"{ITEM}?(?:author|user|reviewer|customer|screen)(?:screen)?(?:name)?",
         f"{ITEM}?{PERSON}(?:id|steamid)|steamid",
         f"{ITEM}?{PERSON}?(?:(?:display|user|nick|profile)name|login|handle|acct)"
-        f"|{PERSON}(?:name)?|by",
+        f"|{PERSON}(?:name)?|reviewers|by",
         "name",
         f"(?:{PERSON}|recipient)?email(?:address)?",
     ],
@@ -85,6 +91,8 @@ PATTERNS = {
 VAGUE_RANK = {"text": 2, "rating": 3}
 _COMPILED = {role: [re.compile(p) for p in patterns] for role, patterns in PATTERNS.items()}
 
+# The rating in one reader's list of books, such as Goodreads'. It is 0 for a book without one.
+OWN_RATING = "myrating"
 # One side of a review that is written in parts.
 SIDE = re.compile(
     f"{ITEM}?(?:pros|cons|(?:dis)?like[ds]?|positives?|negatives?|(?:dis)?advantages|strengths"

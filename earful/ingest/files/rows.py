@@ -12,6 +12,7 @@ from earful.ingest.files.dates import parse_date, with_clock
 from earful.ingest.files.identity import ContentIds, given_id, id_in_link
 from earful.ingest.files.layout import Layout
 from earful.ingest.files.markup import without_entities
+from earful.ingest.files.names import OWN_RATING, bare
 from earful.ingest.files.ratings import parse_rating
 from earful.ingest.files.table import MISSING, Row, cell_text
 from earful.ingest.files.tweets import WholeTweet
@@ -74,6 +75,7 @@ class RowReader:
         self._columns = [*((role, role) for role in layout.assumed), *layout.columns.items()]
         self._text_roles = [role for role, _ in self._columns if role in _TEXT_ROLES]
         self._order = layout.date_order or "mdy"
+        self._zero_is_unrated = bare(layout.columns.get("rating", "")) == OWN_RATING
         self._several = layout.has_answers
         self._first = next(iter(layout.texts), "")
         self._tweets = {column: WholeTweet(column) for column in layout.texts}
@@ -128,6 +130,8 @@ class RowReader:
             fields["author"] = hash_author(fields["author"], self._stamp.author_key)
         if "rating" in fields:
             fields["rating"] = parse_rating(fields["rating"])
+            if self._zero_is_unrated and fields["rating"] == 0:
+                fields["rating"] = None
         tags = row["tags"] if type(row.get("tags")) is dict else None
         if layout.tags or layout.segments:
             cells = {name: cell_text(row.get(name)).strip() for name in layout.segments}

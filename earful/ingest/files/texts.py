@@ -29,6 +29,7 @@ def is_question(column: Column) -> bool:
         column.is_open is not None
         or "?" in column.wording
         or len(column.wording.split()) >= 5
+        or bool(re.match(r"(?i)(please|explain|describe|tell us) ", column.wording))
         or bool(re.fullmatch(r"(?i)q\d+(\W.*|_.*)?", column.name))
     )
 
@@ -45,16 +46,25 @@ def _is_label(column: Column) -> bool:
     return column.sentence_share == 0 and column.distinct <= 5 and _is_choice(column)
 
 
+def _is_checkbox(column: Column) -> bool:
+    """Typeform gives each choice a column, and repeats its name there when it is ticked."""
+    return column.distinct == 1 and column.wording in column.cells
+
+
 def holds_sentences(column: Column) -> bool:
     """Whether it may hold opinions, going by its values and by what its name rules out."""
     about_something_else = names.NOT_THE_COMMENT.intersection(column.words) or (
         _OTHER_WORDS.intersection(column.words) and not is_question(column)
     )
-    return not about_something_else and column.sentence_share > LEAST_SENTENCE_SHARE
+    if about_something_else or _is_checkbox(column):
+        return False
+    return column.sentence_share > LEAST_SENTENCE_SHARE
 
 
 def _is_open_answer(column: Column) -> bool:
     if column.is_open is False or not is_question(column) or not column.mostly(is_words):
+        return False
+    if _is_checkbox(column):
         return False
     wording = " ".join(column.words)
     invites = bool(_OPEN_QUESTION.search(wording))
@@ -110,6 +120,9 @@ def find_texts(columns: Sequence[Column]) -> list[Column]:
         named = []  # beside pros and cons, a `description` is the product's
     elif not any(side.sentence_share for side in sides):
         sides = [] if named else sides
+    if sides:
+        # An `overall` is usually a mark, but Capterra's is the third part of the review.
+        sides += [c for c in columns if c.path[-1] == "overall" and holds_sentences(c)]
     exact = any(names.text_rank(c.name) == 0 for c in named)
     answers = [] if exact else [c for c in columns if _is_open_answer(c)]
     if found := {*named, *sides, *answers}:
