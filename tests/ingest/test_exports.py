@@ -354,6 +354,49 @@ KINDS = {
     ),
     "empty-text-column.csv": (f"text,comment\n,{LID}\n,{TIMER}\n", {}),
     "reply.csv": (f"review,response\n{LID},{BOX}\n{TIMER},{BOX}!\n", {}),
+    "reply-named-as-a-text.csv": (
+        table([["reviewComments", "responseText"], [LID, BOX], [TIMER, ""]]),
+        {},
+    ),
+    "reply-beside-pros-and-cons.csv": (
+        table([["pros", "cons", "response_text"], [LID, TIMER, BOX]]),
+        {},
+    ),
+    "survey-responses.csv": (
+        table([["feedback", "response_text"], ["up", LID], ["down", TIMER]]),
+        {},
+    ),
+    "survey-after-an-order.csv": (
+        table(
+            [
+                ["Topic", "Customer Remarks", "order_date", "reported at", "Survey_response_Date"],
+                [
+                    "Help with a return or refund",
+                    "Very good",
+                    "2026-02-01",
+                    "2026-02-20",
+                    "01-Mar-26",
+                ],
+                ["Where my order has got to", TIMER, "2026-02-05", "2026-02-25", "02-Mar-26"],
+            ]
+        ),
+        {"text": ["Very good", TIMER], "day": ["2026-03-01", "2026-03-02"]},
+    ),
+    "title-of-a-review-comment.csv": (
+        pair(review_comment_title=["", "Broken"]),
+        {"text": [LID, f"Broken\n{TIMER}"]},
+    ),
+    "details-after-the-time.csv": (
+        pair(info=["2026-03-01 12:21 | Variation: White", "2026-03-02 08:05"]),
+        {"day": ["2026-03-01", "2026-03-02"]},
+    ),
+    "remarks-of-staff.csv": (table([["description", "remarks"], [LID, BOX], [TIMER, ""]]), {}),
+    "clothes.csv": (pair(Clothing_ID=[767, 1080]), {"subject": ["767", "1080"]}),
+    "stores.csv": (pair(store_name=["Leeds", "York"]), {"subject": ["Leeds", "York"]}),
+    "products-in-stores.csv": (
+        pair(store_name=["Leeds", "York"], sku=["K1", "K2"]),
+        {"subject": ["K1", "K2"]},
+    ),
     "fetched.csv": (pair(scraped_at=["2026-05-01"] * 2), {"created_at": [None] * 2}),
     "published.csv": (
         pair(published_at=["2026-03-09"] * 2, submitted_at=["2026-03-01"] * 2),
@@ -406,6 +449,9 @@ def test_other_kinds(read, name):
     [
         ("uniqueID", ["97768", "3350"], True),
         ("uniqueId", ["ann", "bo_77"], False),
+        ("Unique id", [f"{n * 8}-6a8b-4521-a2d4-{n * 12}" for n in "ab"], True),
+        ("Ticket #", ["250635", "223441"], True),
+        ("Ticket #", ["1", "2"], False),
         ("#", ["1", "2"], False),
         ("number", ["07700900001", "07700900002"], False),
         ("number", ["SKU00001", "SKU00001"], False),
@@ -454,6 +500,19 @@ def test_the_user_is_told_of_nested_replies(write):
     post = {"text": LID, "replies": [{"body": BOX}], "entities": {"hashtags": [{"text": "lid"}]}}
     with open_comments(str(write(lines(post, post), "a.jsonl")), FileOptions()) as file:
         assert file.choice.notices == ["The texts nested under 'replies' are not read."]
+
+
+def test_the_user_is_told_of_the_business_own_messages(write, read):
+    content = pair(inbound=[True, False])
+    check(read(content), {"inbound": ["True", "False"]})
+    with open_comments(str(write(content)), FileOptions()) as file:
+        assert "Rows whose 'inbound' is 'False'" in describe(file)[1]
+
+
+def test_a_placeholder_beside_a_rating_is_no_text_and_keeps_its_id(read):
+    content = table([["stars", "review"], [5, "No review"], [1, "No review can do it justice"]])
+    rated, unrated = read(content), read(content, columns={"rating": "none"})
+    check(rated, {"text": ["", "No review can do it justice"], "id": [c.id for c in unrated]})
 
 
 def test_a_preview_shows_the_rows_even_when_it_needs_an_option(write):

@@ -1,32 +1,30 @@
 """Chooses which column holds what, from its name and its values."""
 
 import re
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby, pairwise, takewhile
+from itertools import groupby, takewhile
 
 from earful.errors import EarfulError
 from earful.ingest.files import names
 from earful.ingest.files.date_columns import find_date, is_age, refuse_if_unreadable
 from earful.ingest.files.dates import looks_like_clock, looks_like_date
+from earful.ingest.files.id_columns import holds_own_ids, is_shared
 from earful.ingest.files.identity import id_in_link
 from earful.ingest.files.objects import pair_questions
 from earful.ingest.files.options import NO_COLUMN, FileOptions, NeedsOption
 from earful.ingest.files.pages import holds_texts
 from earful.ingest.files.ratings import holds_ratings, holds_scores, rating_question, unnamed_rating
 from earful.ingest.files.sample import Column, is_words
-from earful.ingest.files.segments import has_few_values, is_segment
+from earful.ingest.files.segments import has_few_values, is_segment, outbound_mark
 from earful.ingest.files.table import Row, Table
 from earful.ingest.files.texts import find_texts, holds_sentences, is_copy, is_question
-from earful.types import MAX_SUBJECT
+from earful.ingest.files.title_columns import is_headline, is_own_title, often_starts
 
 # The columns of a ticket or an email, whose `subject` is a headline.
 _OF_A_TICKET = re.compile("requester|assignee|ticket|priority|submitter|sender|^from$|^to$")
 # The columns of a diary of films, such as Letterboxd's, whose `name` is the film's.
 _OF_A_FILM_DIARY = {"rewatch", "watcheddate"}
-# Names that as often hold a row's number, a phone number or a handle, with the form of a real id.
-_VAGUE_IDS = {"#": r"[0-9a-z]{32}", "number": r"[A-Z]+\d{5,}", "uniqueid": r"\d+"}
 
 
 @dataclass
@@ -94,6 +92,12 @@ class _Chooser:
                 self._roles[role] = column
         self._choice.columns = {role: column.name for role, column in self._roles.items()}
         self._choose_tags()
+        self._choice.notices += [
+            f"Rows whose {column.name!r} is {mark!r} are probably the business's own messages. "
+            "They count as comments unless you remove them from the file."
+            for column in self._free()
+            if (mark := outbound_mark(column))
+        ]
         return self._choice
 
     def _column(self, wanted: str) -> Column:
@@ -204,15 +208,7 @@ class _Chooser:
         return rating_question(questions) or self._unfilled("rating")
 
     def _is_headline(self, column: Column) -> bool:
-        """Whether a column named `subject` is that of a ticket or an email."""
-        if max(map(len, column.cells), default=0) > MAX_SUBJECT or column.share(
-            lambda value: re.match(r"(?i)(re|fwd?): ", str(value))
-        ):
-            return True
-        phrases = column.mostly(lambda value: " " in str(value))
-        described = any(names.is_vague_text(text.name) for text in self._texts)
-        many = len(column.values) >= 20 and column.variety > 0.8
-        return phrases and (self._of_tickets or many or (described and column.variety > 0.5))
+        return is_headline(column, self._texts, self._of_tickets)
 
     def _subject(self) -> Column | None:
         if self._is_shelf and (titles := [c for c in self._free() if c.path == ("title",)]):
@@ -245,12 +241,12 @@ class _Chooser:
 
     def _title(self) -> Column | None:
         if self._headerless and self._texts:
-            return next((c for c in self._free() if _often_starts(c, self._texts[0])), None)
+            return next((c for c in self._free() if often_starts(c, self._texts[0])), None)
         subject = self._roles.get("subject")
         for column, rank in self._ranked("title"):
             if column.path[-1] == "shortdescription" and not self._of_tickets:
                 continue  # in a shop's file it is the product's
-            if rank == 0 or (column.mostly(is_words) and _is_own_title(column, subject)):
+            if rank == 0 or (column.mostly(is_words) and is_own_title(column, subject)):
                 return column
         headlines = (c for c, rank in self._ranked("subject") if rank == 0 and self._is_headline(c))
         return next(headlines, None)
@@ -272,9 +268,11 @@ class _Chooser:
 
     def _id(self) -> Column | None:
         ranked = [column for column, _ in self._ranked("id") if column.values]
+        author = self._roles.get("author")
+        has_edits = "deleted" in self._roles or "revised_at" in self._roles or bool(self._updates)
         # Of a comment's own id and that of what it answers, its own is the one that varies most.
         for column in sorted(ranked, key=lambda column: -column.distinct):
-            if not self._is_shared(column):
+            if not (self._texts and is_shared(column, self._texts[0], author, has_edits)):
                 return column
             self._choice.notices.append(
                 f"{column.name!r} is not taken for the id, because many comments share a value."
@@ -283,31 +281,7 @@ class _Chooser:
         if link and link.mostly(lambda value: id_in_link(str(value))):
             self._choice.id_in_link = True
             return link
-        return next(filter(_holds_own_ids, self._free()), None) or self._unfilled("id")
-
-    def _is_shared(self, column: Column) -> bool:
-        """Whether an `id` is the product's. Taken for the comment's, it would keep one of each."""
-        author = self._roles.get("author")
-        texts, authors = defaultdict(set), defaultdict(set)
-        for at, id in enumerate(column.cells):
-            if id and self._texts:
-                texts[id].add(self._texts[0].cells[at])
-                authors[id].add(author.cells[at] if author else "")
-        displaced = sum(len(group) - 1 for group in texts.values())
-        if displaced < max(3, sum(map(len, texts.values())) / 20):
-            return False
-        if sum(len(group - {""}) > 1 for group in authors.values()) > len(authors) / 20:
-            return True
-        if "deleted" in self._roles or "revised_at" in self._roles or self._updates:
-            return False
-        if displaced >= 3 * len(texts):
-            return True
-        raise NeedsOption(
-            f"many different comments share a value of {column.name!r}. If they are edits, name it "
-            "with --id-column. Otherwise go without it.",
-            "--id-column",
-            NO_COLUMN,
-        )
+        return next(filter(holds_own_ids, self._free()), None) or self._unfilled("id")
 
     def _is_other_text(self, column: Column) -> bool:
         own = holds_sentences(column) and column.variety > 0.5
@@ -319,7 +293,7 @@ class _Chooser:
         for column in self._free():
             if column.name in choice.tags or names.NOT_THE_COMMENT.intersection(column.words):
                 continue
-            if is_segment(column) and NO_COLUMN not in wanted:
+            if (is_segment(column) or outbound_mark(column)) and NO_COLUMN not in wanted:
                 choice.segments.append(column.name)
             elif column.name in choice.answers or self._is_other_text(column):
                 choice.other_texts.append(column.name)
@@ -329,26 +303,3 @@ class _Chooser:
                 and column.mostly(is_words)
             ):
                 choice.other_segments.append(column.name)
-
-
-def _holds_own_ids(column: Column) -> bool:
-    form = _VAGUE_IDS.get("".join(column.path) or column.name)
-    if not form or not column.values or column.variety < 1:
-        return False
-    return all(re.fullmatch(form, cell) for cell in column.cells)
-
-
-def _often_starts(column: Column, text: Column) -> bool:
-    """Whether an unnamed column holds titles. Sites make a missing one from the text's start."""
-    pairs = [(a.rstrip(" .…"), b) for a, b in zip(column.cells, text.cells, strict=True) if a and b]
-    starts = sum(" " in title and body.startswith(title) for title, body in pairs)
-    return column.variety > 0.5 and 5 * starts > len(pairs)
-
-
-def _is_own_title(column: Column, subject: Column | None) -> bool:
-    """Whether a `title` is the comment's. That of a product or a thread repeats from row to row."""
-    titles = [cell for cell in column.cells if cell]
-    if column.variety < 0.3 or 3 * sum(a == b for a, b in pairwise(titles)) > len(titles):
-        return False
-    pairs = zip(column.cells, subject.cells, strict=True) if subject else ()
-    return 2 * sum(names.bare(of) in names.bare(title) for title, of in pairs if of) <= len(titles)

@@ -19,6 +19,8 @@ _MONTH_AS_NUMBER = re.compile(r"(\d\d?) (\d\d?), (\d{4})")
 _LEAD_IN = re.compile(
     r"(?i)^(?:reviewed|posted|written|published|submitted|updated)\b(?:.* on)?:? "
 )
+# Shopee puts other details after the time: "2023-09-18 12:21 | Variation: White".
+_AFTER_THE_TIME = re.compile(r"(?<=:\d\d) \| .*")
 _CLOCK = re.compile(r"(?i)\d\d?:\d\d(:\d\d)? ?([ap]m)?")
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
 # A month's name, or a year that comes first.
@@ -31,7 +33,8 @@ ZONES |= {"UTC": 0, "GMT": 0, "Z": 0, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3}
 
 
 def _clean(value: Any) -> str:
-    return unicodedata.normalize("NFKC", str(value)).strip()
+    text = unicodedata.normalize("NFKC", str(value)).strip()
+    return _AFTER_THE_TIME.sub("", text) if "|" in text else text
 
 
 def _offset(name: str | None, seconds: int | None) -> int | None:

@@ -19,7 +19,7 @@ PERSON = (
 )
 THING = (
     "(?:product|app|application|package|game|hotel|restaurant|airline|brand|business|place"
-    "|property|listing|movie|film|book|course|drug|branch|company|firm)"
+    "|property|listing|movie|film|book|course|drug|clothing|branch|company|firm)"
 )
 
 # For each role, patterns of which an earlier outranks a later.
@@ -27,11 +27,13 @@ PATTERNS = {
     "text": [
         "text|fulltext|textoriginal",
         f"(?:{ITEM}|{ABOUT})*{BODY}s?|{ITEM}{ABOUT}?(?:description|comments?|{BODY})|selftext"
-        f"|{ABOUT}?(?:review|comment|tweet|feedback)s?|textdisplay|{ITEM}full",
+        f"|{ABOUT}?(?:review|comment|tweet|feedback)s?|textdisplay|{ITEM}full"
+        # Bare `remarks` are as often the notes of staff.
+        f"|{ABOUT}remarks?",
         f"{ABOUT}?(?:description|message|response|post|ticket|complaint)s?",
     ],
     "title": [
-        f"{ITEM}(?:title|headline|heading|header|summary)",
+        f"{ITEM}+(?:title|headline|heading|header|summary)",
         "summary|headline",
         "title|shortdescription",
     ],
@@ -45,7 +47,7 @@ PATTERNS = {
     "created_at": [
         "createdat",
         f"{ITEM}?{TIME}?{WRITTEN}(?<!post){TIME_SUFFIX}",
-        f"{ITEM}?date(?:time)?(?:utc)?|date(?:of)?{ITEM}",
+        f"(?:survey)?{ITEM}?date(?:time)?(?:utc)?|date(?:of)?{ITEM}",
         f"(?:unix)?{ITEM}?{TIME}{TIME_SUFFIX}|at|day",
         f"{ITEM}?{TIME}?(?:recorded|received|added|opened|sent){TIME_SUFFIX}",
         f"{TIME}?(?:end(?:ed)?|finish(?:ed)?|complet(?:ed|ion)){TIME_SUFFIX}",
@@ -78,7 +80,7 @@ PATTERNS = {
         "subject",
         f"{THING}(?:name|title)?(?<!company)(?<!firm)",
         f"{THING}(?:id|handle|slug)|asins?|sku",
-        "company|firm|parentasin",
+        "company|firm|parentasin|(?:store|shop)name",
     ],
     "url": [f"{ITEM}(?:url|link)|permalink|htmlurl", "url", "link"],
     "language": [

@@ -29,7 +29,9 @@ from earful.types import (
 
 _TOTAL = re.compile(r"\s*(grand )?totals?:?\s*", re.IGNORECASE)
 # What people, or the site that they wrote on, put in place of an answer.
-_NO_ANSWER = re.compile(r"(?i)\s*(n/?a|nan|null|no (positive|negative)|[-._/]*)\s*")
+_NO_ANSWER = re.compile(
+    r"(?i)\s*(n/?a|nan|null|no (positive|negative|review( text)?|comments?)|[-._/]*)\s*"
+)
 
 _TEXT_ROLES = ("author", "subject", "url", "language", "title")
 
@@ -198,6 +200,9 @@ class RowReader:
             ]
             fields["id"] = self._ids.next_id(*parts, key) if key else self._ids.next_id(*parts)
         if isinstance(cell, str) and not layout.verbatim:
+            # The id is already made, so it is the same as when the placeholder was stored.
+            if fields.get("rating") is not None and _NO_ANSWER.fullmatch(cell):
+                cell = ""
             cell = self._text(cell, title, row, column)
         fields["text"] = cell
         if layout.questions:

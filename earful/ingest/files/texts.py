@@ -108,8 +108,22 @@ def _named(columns: Sequence[Column]) -> list[Column]:
     return kept
 
 
+def _without_replies(columns: Sequence[Column]) -> Sequence[Column]:
+    """A `response` is a survey's answer, but beside a review it is the business's reply."""
+    others = [
+        c
+        for c in columns
+        if not (c.path[-1].startswith("response") and names.text_rank(c.name) is not None)
+    ]
+    named = (
+        c for c in others if names.text_rank(c.name) in (0, 1) or names.SIDE.fullmatch(c.path[-1])
+    )
+    return others if any(c.sentence_share for c in named) else columns
+
+
 def find_texts(columns: Sequence[Column]) -> list[Column]:
     """In the file's order. Empty if no column holds any."""
+    columns = _without_replies(columns)
     named = _named(columns)
     sides = [
         c
