@@ -502,11 +502,14 @@ def test_the_user_is_told_of_nested_replies(write):
         assert file.choice.notices == ["The texts nested under 'replies' are not read."]
 
 
-def test_the_user_is_told_of_the_business_own_messages(write, read):
+def test_the_business_own_messages_are_left_out_unless_asked_for(write, read):
     content = pair(inbound=[True, False])
-    check(read(content), {"inbound": ["True", "False"]})
+    both = read(content, tag_columns=["inbound"])
+    check(both, {"inbound": ["True", "False"]})
+    assert [comment.id for comment in read(content)] == [both[0].id]
+    assert len(read(pair(incoming=[12, 0]))) == 2
     with open_comments(str(write(content)), FileOptions()) as file:
-        assert "Rows whose 'inbound' is 'False'" in describe(file)[1]
+        assert "Rows whose 'inbound' is false" in describe(file)[1]
 
 
 def test_a_placeholder_beside_a_rating_is_no_text_and_keeps_its_id(read):

@@ -16,7 +16,7 @@ from earful.ingest.files.options import NO_COLUMN, FileOptions, NeedsOption
 from earful.ingest.files.pages import holds_texts
 from earful.ingest.files.ratings import holds_ratings, holds_scores, rating_question, unnamed_rating
 from earful.ingest.files.sample import Column, is_words
-from earful.ingest.files.segments import has_few_values, is_segment, outbound_mark
+from earful.ingest.files.segments import has_few_values, is_segment
 from earful.ingest.files.table import Row, Table
 from earful.ingest.files.texts import find_texts, holds_sentences, is_copy, is_question
 from earful.ingest.files.title_columns import is_headline, is_own_title, often_starts
@@ -43,6 +43,8 @@ class Choice:
     # The texts that earful would choose by itself.
     answers: list[str] = field(default_factory=list)
     id_in_link: bool = False
+    # In a log of conversations, the column that is false where the business wrote the row.
+    inbound: str | None = None
     notices: list[str] = field(default_factory=list)
 
 
@@ -92,13 +94,19 @@ class _Chooser:
                 self._roles[role] = column
         self._choice.columns = {role: column.name for role, column in self._roles.items()}
         self._choose_tags()
-        self._choice.notices += [
-            f"Rows whose {column.name!r} is {mark!r} are probably the business's own messages. "
-            "They count as comments unless you remove them from the file."
-            for column in self._free()
-            if (mark := outbound_mark(column))
-        ]
+        self._choose_inbound()
         return self._choice
+
+    def _choose_inbound(self) -> None:
+        for column in self._free():
+            is_flag = {cell.lower() for cell in column.cells if cell} == {"true", "false"}
+            named = column.path[-1] in ("inbound", "incoming")
+            if named and is_flag and column.name not in self._choice.tags:
+                self._choice.inbound = column.name
+                self._choice.notices.append(
+                    f"Rows whose {column.name!r} is false are the business's own messages, and are "
+                    "left out. To read them too, keep that column as a tag."
+                )
 
     def _column(self, wanted: str) -> Column:
         matches = [c for c in self._all if c.name == wanted] or [
@@ -293,7 +301,7 @@ class _Chooser:
         for column in self._free():
             if column.name in choice.tags or names.NOT_THE_COMMENT.intersection(column.words):
                 continue
-            if (is_segment(column) or outbound_mark(column)) and NO_COLUMN not in wanted:
+            if is_segment(column) and NO_COLUMN not in wanted:
                 choice.segments.append(column.name)
             elif column.name in choice.answers or self._is_other_text(column):
                 choice.other_texts.append(column.name)

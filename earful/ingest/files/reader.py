@@ -70,11 +70,14 @@ class CommentTable:
     def rows(self, stamp: Stamp) -> Iterator[ReadRow]:
         if self._states_revisions:  # a row without one is then an original, older than its edits
             stamp = replace(stamp, revised_at=None)
+        inbound = self.choice.inbound
         with closing(self.row_reader(self.layout, stamp)) as reader:
             for number, row in self.table.rows():
                 if isinstance(row, Broken):
                     origin = f"{self.name}, {self.table.unit} {number}"
                     yield ReadRow(number, {}, [("", Reject(origin, row.reason, "{}"))])
+                elif inbound and cell_text(row.get(inbound)).lower() == "false":
+                    yield ReadRow(number, row, [])
                 else:
                     yield ReadRow(number, row, reader.read(row, number))
 

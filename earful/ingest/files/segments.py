@@ -13,12 +13,6 @@ MOST_VALUES = 250
 LONGEST_VALUE = 60
 # An address, or a long id, such as that of a commenter's own YouTube channel.
 _IDENTIFIER = re.compile(r".*(@|://).*|(?=.*\d)(?=.*[A-Za-z])[\w-]{20,}")
-# How a log of conversations marks what the business wrote: a column's name, and its values.
-_OUTBOUND = {
-    "inbound": ("false", "0"),
-    "incoming": ("false", "0"),
-    "direction": ("outbound", "outgoing"),
-}
 
 
 def has_few_values(column: Column) -> bool:
@@ -39,9 +33,3 @@ def is_segment(column: Column) -> bool:
     named = 0 < len(words) <= 4 and (words[-1] in KINDS or words[-2:] == ["operating", "system"])
     named = named or column.path[-1] in ("appversion", "osversion", "countrycode")
     return named and "?" not in column.wording and has_few_values(column)
-
-
-def outbound_mark(column: Column) -> str | None:
-    """The value by which a column marks the business's own messages, if it does."""
-    marks = _OUTBOUND.get(column.path[-1])
-    return next((cell for cell in column.cells if cell.lower() in marks), None) if marks else None
