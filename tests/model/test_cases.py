@@ -168,9 +168,7 @@ def test_the_bundled_model_is_small_and_holds_no_pickle():
 @pytest.mark.parametrize(
     ("folder", "domain", "floor"),
     [
-        pytest.param(
-            "general", "general", 70.5, marks=pytest.mark.xfail(reason="the model is below this")
-        ),
+        ("general", "general", 70.5),
         ("benchmarks/laptop14", "laptop14", 70),
         ("benchmarks/rest14", "rest14", 78),
     ],
