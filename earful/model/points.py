@@ -14,13 +14,13 @@ VECTOR = slice(FLAGS.stop, FLAGS.stop + VECTOR_WIDTH)
 OUTSIDE, BEGIN, INSIDE = range(3)
 
 # A word belongs to a point above the first chance. A point needs the second, on average.
-WORD_THRESHOLD, POINT_THRESHOLD = 0.3, 0.65
+WORD_THRESHOLD, POINT_THRESHOLD = 0.3, 0.55
 # Added to the logit of beginning a point. Two points run together cost more than one cut in two.
 BEGIN_BIAS = 0.5
 # Taken from the sum of the chances in a point, so that a short one must be surer than a long one.
 DOUBT = 0.2
 # The logit above which a flag is set. At this value it is set about as often as in the dev labels.
-FLAG_THRESHOLD = -1.0
+FLAG_THRESHOLD = -1.4
 
 
 def softmax(logits: Array) -> Array:

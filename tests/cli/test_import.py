@@ -89,7 +89,7 @@ def test_deletions_by_id_and_by_author(earful, engine):
 def test_odd_characters_are_stored_with_true_offsets(earful, engine):
     texts = [
         "bad\0 battery",
-        "half \ud83d of an emoji, great screen",
+        "\ud83d great screen",
         "👨‍👩‍👧😍 love the camera",
         "",
     ]

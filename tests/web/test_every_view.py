@@ -34,6 +34,7 @@ def test_every_view_is_accessible_and_fits(request, engine, fortnight, url, api,
     page.emulate_media(reduced_motion="reduce")
     put(engine, Comment("long" * 25, "1", "-" + "w" * 400))
     upload = api.post("uploads?name=a.csv", content="text,stars\nfine,5\n").json()["id"]
+    request.addfinalizer(lambda: api.delete(f"uploads/{upload}"))
 
     def check(loaded):
         expect(page.locator(loaded).first).to_be_visible()
@@ -60,7 +61,6 @@ def test_every_view_is_accessible_and_fits(request, engine, fortnight, url, api,
     check(".menu[open]")
     button(page, "Review").click()
     check("#review .words")
-    api.delete(f"uploads/{upload}")
 
 
 def test_lost_messages_and_failing_feeds_are_said_at_the_top(engine, serve, page, monkeypatch):

@@ -7,7 +7,8 @@ import { overlap } from "./spans.js";
 export const POLARITIES = { positive: "Praise", negative: "Complaint", neutral: "Neutral" };
 
 export const keyOf = ({ source, id }) => JSON.stringify([source, id]);
-export const keyCap = (name) => tags.kbd({ "aria-hidden": true }, name);
+// The style sheet draws the key, so that it is no part of a button's text.
+export const keyCap = (name) => tags.kbd({ "aria-hidden": true, "data-key": name });
 
 const bare = (spans) => spans
   .map(({ start, end, polarity }) => ({ start, end, polarity }))
